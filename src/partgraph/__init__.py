@@ -1,0 +1,35 @@
+"""Learn the objects that recur in unlabelled photos as graphs of parts, and outline them in new ones."""
+
+from partgraph.api import PartGraph
+from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+from partgraph.errors import (
+    NotFoundError,
+    NothingToLearnError,
+    PartgraphError,
+    QueryError,
+    StoreError,
+    UnreadablePhotoError,
+)
+from partgraph.results import CategorySummary, Change, Detected, Growth, Ingested, Learned, Moved
+
+__all__ = [
+    "CategorySummary",
+    "Change",
+    "Detected",
+    "Detection",
+    "Growth",
+    "Ingested",
+    "Learned",
+    "Mask",
+    "Moved",
+    "NotFoundError",
+    "NothingToLearnError",
+    "PartGraph",
+    "PartMask",
+    "PartMatch",
+    "PartgraphError",
+    "PhotoDetections",
+    "QueryError",
+    "StoreError",
+    "UnreadablePhotoError",
+]

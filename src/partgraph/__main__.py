@@ -1,0 +1,3 @@
+from partgraph.cli import main
+
+main()

@@ -1,0 +1,178 @@
+"""The public API: one method for each command. Each imports its work when called, so that light ones start fast."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from partgraph.api.workspace import Workspace
+from partgraph.queries.engine import Table
+from partgraph.queries.store import Store
+from partgraph.results import CategorySummary, Change, Detected, Ingested, Learned, Moved
+from partgraph.vocabulary import THRESHOLD, BackboneName, Level
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from PIL import Image
+
+DEFAULT_STORE = "partgraph.db"
+QUERY_SECONDS = 30.0
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+def _paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+class PartGraph:
+    """A store of photos and categories, and all that can be done with it.
+
+    `store` is a folder or a Neo4j address; the default is `$PARTGRAPH_STORE`, or `./partgraph.db`. `backbone`
+    defaults to the store's. `weights` is a folder with the backbone's `model.safetensors`. `jobs` is the number
+    of threads, and `progress` draws bars on standard error.
+    """
+
+    def __init__(
+        self,
+        store: PathLike | None = None,
+        *,
+        backbone: BackboneName | None = None,
+        weights: PathLike | None = None,
+        jobs: int | None = None,
+        progress: bool = False,
+    ) -> None:
+        self._store = Store(os.fspath(store or os.environ.get("PARTGRAPH_STORE") or DEFAULT_STORE))
+        weights = weights or os.environ.get("PARTGRAPH_WEIGHTS")
+        self._workspace = Workspace(self._store, backbone, Path(weights) if weights else None, jobs, progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.engine.close()
+
+    def ingest(self, paths: Paths, *, collection: str | None = None) -> Ingested:
+        """Store the region hierarchy of each photo that is new."""
+        from partgraph.api.ingesting import ingest
+
+        return ingest(self._workspace, _paths(paths), collection)
+
+    def learn(self, paths: Paths = (), *, name: str | None = None, collection: str | None = None) -> Learned:
+        """Learn or grow the category `name` from the dominant recurring object, or every category that recurs.
+
+        Without paths it learns from the stored photos of the collection, or from all stored photos.
+        """
+        from partgraph.api.learning import learn
+
+        return learn(self._workspace, _paths(paths), name, collection)
+
+    def detect(
+        self,
+        paths: Paths,
+        *,
+        out: PathLike | None = None,
+        categories: Iterable[str] = (),
+        threshold: float = THRESHOLD,
+        level: Level = "fine",
+        save: bool = False,
+    ) -> Detected:
+        """Outline instances and their parts. `out` gets detections.json and overlays; `save` stores the results."""
+        from partgraph.api.detecting import detect
+
+        names = [categories] if isinstance(categories, str) else list(categories)
+        return detect(self._workspace, _paths(paths), None if out is None else Path(out), names, threshold, level, save)
+
+    def query(
+        self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
+    ) -> list[dict[str, Any]]:
+        """The rows of a named query, or of Cypher that only reads."""
+        with self.stream(query, parameters, timeout=timeout) as (columns, rows):
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def stream(
+        self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
+    ) -> AbstractContextManager[Table]:
+        """As `query`, but a context that gives the column names and an iterator over the rows."""
+        from partgraph.api.querying import stream
+
+        return stream(self._store, query, parameters or {}, timeout)
+
+    def categories(self) -> list[CategorySummary]:
+        from partgraph.api.querying import summaries
+
+        return self._store.read(summaries)
+
+    def history(self, category: str | None = None) -> list[Change]:
+        """The revisions of one category or of all, forgotten ones too."""
+        from partgraph.api.querying import history
+
+        return self._store.read(lambda tx: history(tx, category))
+
+    def show(self, category: str) -> Image.Image:
+        """A picture of the part graph, with example crops."""
+        from partgraph.api.graphs import show
+
+        return self._store.read(lambda tx: show(tx, category))
+
+    def category_graph(self, category: str) -> nx.MultiDiGraph:
+        """Parts by name, with edges keyed "CONTAINS" and "NEIGHBOR"."""
+        from partgraph.api.graphs import category_graph
+
+        return self._store.read(lambda tx: category_graph(tx, category))
+
+    def hierarchy_graph(self, photo: PathLike) -> nx.MultiDiGraph:
+        """A stored photo's regions by number. The photo is given by its file, its stored name or its key."""
+        from partgraph.api.graphs import hierarchy_graph
+
+        return self._store.read(lambda tx: hierarchy_graph(tx, os.fspath(photo)))
+
+    def rename(self, category: str, name: str, *, part: str | None = None) -> int:
+        """Rename a category, or one of its parts, and return the new revision."""
+        from partgraph.api.editing import rename
+
+        return self._store.write(lambda tx: rename(tx, category, name, part))
+
+    def rollback(self, category: str, revision: int | None = None) -> int:
+        """Make a new revision equal to an earlier one, by default the one before the last, and return it."""
+        from partgraph.api.editing import rollback
+
+        return self._store.write(lambda tx: rollback(tx, category, revision))
+
+    def forget(self, category: str) -> None:
+        """Remove a category and its saved detections. `rollback` brings the category back."""
+        from partgraph.api.editing import forget
+
+        self._store.write(lambda tx: forget(tx, category))
+
+    def forget_photos(self, photos: Paths) -> list[str]:
+        """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
+        from partgraph.api.editing import forget_photos
+
+        given = [path.as_posix() for path in _paths(photos)]
+        return self._store.write(lambda tx: forget_photos(tx, given))
+
+    def export(self, file: PathLike, *, category: str | None = None) -> Moved:
+        """Write the whole store, or one category with its photos, to a file."""
+        from partgraph.api.moving import export
+
+        return export(self._workspace, Path(file), category)
+
+    def import_(self, file: PathLike) -> Moved:
+        """Add what an exported file holds, and return how much of it was new."""
+        from partgraph.api.moving import import_
+
+        return import_(self._workspace, Path(file))
+
+    def check(self) -> list[str]:
+        """A sentence for each invariant of the store that does not hold."""
+        from partgraph.api.checking import check
+
+        return check(self._workspace)

@@ -1,0 +1,85 @@
+"""`export` and `import`."""
+
+from collections import defaultdict
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from partgraph.api.workspace import Workspace, batches
+from partgraph.errors import PartgraphError
+from partgraph.formats import archive
+from partgraph.queries import images, revisions, rows, statements, transfer
+from partgraph.queries.engine import Transaction, require_format
+from partgraph.queries.schema import FORMAT, IN_COLLECTION
+from partgraph.results import Moved
+from partgraph.vocabulary import DESCRIPTOR_WIDTHS
+
+BATCH = 64  # photos in memory at a time
+
+
+def export(workspace: Workspace, path: Path, name: str | None) -> Moved:
+    def write(tx: Transaction) -> Moved:
+        if name is None:
+            pgids, keys = sorted(rows.distinct(tx, "Revision", "category")), rows.pgids(tx, "Image")
+        else:
+            pgids = [revisions.require_history(tx, name)[0].category]
+            keys = sorted(transfer.images_of(tx, pgids[0]))
+        collections = defaultdict(list)
+        for link in rows.links(tx, IN_COLLECTION, pgid=keys):
+            collections[link["target"]].append(link["source"])
+        header = {"format": FORMAT, "backbone": tx.run(statements.HEADER)[0]["backbone"]}
+        with archive.writing(path) as file:
+            file.write_manifest(header | {"images": keys, "collections": collections, "categories": pgids})
+            for batch in workspace.track(batches(keys, BATCH), "Exporting", -(-len(keys) // BATCH)):
+                for key, records in transfer.image_records(tx, batch).items():
+                    file.write(f"images/{key}", records)
+            for pgid in pgids:
+                file.write(f"categories/{pgid}", transfer.category_records(tx, pgid))
+        return Moved(len(keys), len(pgids))
+
+    return workspace.store.snapshot(write)
+
+
+def import_(workspace: Workspace, path: Path) -> Moved:
+    """Photos go in by batches and each category at once, so a run that was cut short can be run again."""
+    store = workspace.store
+    with archive.reading(path) as file:
+        manifest = file.manifest()
+        require_format(manifest["format"], str(path))
+        if manifest["backbone"] not in DESCRIPTOR_WIDTHS:
+            raise PartgraphError(f"{path} was made with the backbone {manifest['backbone']}; upgrade partgraph.")
+        store.create(manifest["backbone"])
+        for pgid in manifest["categories"]:
+            store.read(partial(_is_new, file=file, pgid=pgid))
+        keys = manifest["images"]
+        split = workspace.track(batches(keys, BATCH), "Importing", -(-len(keys) // BATCH))
+        photos = sum(store.write(partial(_add_images, file=file, keys=batch)) for batch in split)
+        for collection, members in manifest["collections"].items():
+            store.write(partial(images.collect, keys=members, collection=collection))
+        added = sum(store.write(partial(_add_category, file=file, pgid=pgid)) for pgid in manifest["categories"])
+    return Moved(photos, added)
+
+
+def _add_images(tx: Transaction, file: archive.Archive, keys: list[str]) -> int:
+    new = sorted(set(keys) - set(rows.pgids(tx, "Image", pgid=keys)))
+    transfer.write_records(tx, chain.from_iterable(file.read(f"images/{key}") for key in new))
+    return len(new)
+
+
+def _add_category(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
+    if new := _is_new(tx, file, pgid):
+        transfer.write_records(tx, file.read(f"categories/{pgid}"))
+    return new
+
+
+def _is_new(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
+    """False if the store has all that the file has of a category; an error if the two disagree."""
+    nodes = {record["nodes"]: record["rows"] for record in file.read(f"categories/{pgid}") if "nodes" in record}
+    if (here := rows.nodes(tx, "Revision", category=[pgid])) and all(row in here for row in nodes["Revision"]):
+        return False
+    if here:
+        name = max(here, key=lambda row: row["number"])["name"]
+        raise PartgraphError(f"The store has another history of the category {name!r}; import into a new --store.")
+    for row in rows.nodes(tx, "Category", name=[row["name"] for row in nodes["Category"]]):
+        raise PartgraphError(f"The store already has a category {row['name']!r}; rename that one, and import again.")
+    return True

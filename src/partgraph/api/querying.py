@@ -1,0 +1,79 @@
+"""`query`, `list` and `history`: questions that need nothing but the store."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from partgraph.errors import NotFoundError, QueryError
+from partgraph.queries import revisions, rows, statements
+from partgraph.queries.engine import Table, Transaction
+from partgraph.queries.guard import reading_statement
+from partgraph.queries.named import NAMED
+from partgraph.queries.store import Store
+from partgraph.results import CategorySummary, Change
+
+
+@contextmanager
+def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+    cypher, needed = reading_statement(NAMED[query].cypher if query in NAMED else query)
+    if missing := sorted(needed - parameters.keys()):
+        raise QueryError(f"The query needs {' '.join(f'--param {name}=…' for name in missing)}.")
+    if not 0 < seconds <= 86_400:
+        raise QueryError("The time limit is a number of seconds above 0, and at most a day.")
+    given = {name: parameters[name] for name in needed}
+    store.require()
+    if query in NAMED:
+        store.read(lambda tx: _require_subjects(tx, **given))
+    try:
+        with store.engine.query(cypher, given, seconds) as table:
+            yield table
+    except TimeoutError as error:
+        raise QueryError(f"The query took more than {seconds:g} seconds; narrow it, or raise --timeout.") from error
+
+
+def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, photo: Any = None) -> None:
+    """A misspelt name is an error, and not an empty answer."""
+    pgids = rows.pgids(tx, "Category", name=[str(category)])
+    if category is not None and not pgids:
+        raise revisions.no_category(category)
+    if part is not None and not rows.pgids(tx, "Part", category=pgids, name=[str(part)]):
+        raise no_part(category, part)
+    if photo is not None and not rows.pgids(tx, "Image", name=[str(photo)]):
+        raise NotFoundError(f"The store has no photo {photo}; `partgraph query photos` lists them.")
+
+
+def no_part(category: str, part: str) -> NotFoundError:
+    return NotFoundError(f"The category {category!r} has no part {part!r}; the query `parts` lists those it has.")
+
+
+def summaries(tx: Transaction) -> list[CategorySummary]:
+    photos = {row["category"]: row["photos"] for row in tx.run(statements.PHOTO_COUNTS)}
+    parts = Counter(row["category"] for row in rows.nodes(tx, "Part"))
+    return [
+        CategorySummary(
+            row["name"], row["revision"], photos.get(row["pgid"], 0), row["occurrences"], parts[row["pgid"]]
+        )
+        for row in sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])
+    ]
+
+
+def history(tx: Transaction, name: str | None) -> list[Change]:
+    if name is None:
+        histories = [revisions.history(tx, pgid) for pgid in sorted(rows.distinct(tx, "Revision", "category"))]
+    else:
+        histories = [revisions.require_history(tx, name)]
+    changes = []
+    for found in sorted(histories, key=lambda found: found[-1].name):
+        photos, occurrences = Counter[int](), Counter[int]()
+        for row in rows.nodes(tx, "Evidence", category=[found[0].category]):
+            photos[row["revision"]] += row["occurrences"] > 0
+            occurrences[row["revision"]] += row["occurrences"]
+        for revision in found:
+            number = revision.number
+            photos[number] += photos[revision.base]
+            occurrences[number] += occurrences[revision.base]
+            changes.append(
+                Change(revision.name, number, revision.time, revision.action, photos[number], occurrences[number])
+            )
+    return changes

@@ -1,0 +1,102 @@
+"""A learned category: sums over its evidence, from which every statistic of the model follows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from partgraph.scene import Array
+from partgraph.vocabulary import PROPERTIES
+
+WHOLE = 0  # the id of the part that is the whole object
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """One object in one photo, as a graph whose nodes have been assigned to parts."""
+
+    outline: Array  # the photo's leaves that it covers, as packed bits
+    parts: Array  # (nodes,) part id
+    regions: Array  # (nodes, 2) the photo's regions that each node was cut from; the same twice, unless a union
+    area: Array  # (nodes,) share of the object
+    properties: Array  # (nodes, len(PROPERTIES))
+    descriptors: Array  # (nodes, width) unit vectors
+    contains: Array  # (nodes, nodes) 1 for a child, less for a deeper descendant
+    strength: Array  # (nodes, nodes) neighbour strength
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one photo contributed to a category. A photo without the object has no occurrences."""
+
+    photo: str
+    figure: Array  # (patches,) share of each patch that the occurrences cover, in 255ths
+    occurrences: tuple[Occurrence, ...]
+
+
+@dataclass(frozen=True)
+class Union:
+    """The graph-union of all occurrences. The whole object comes first.
+
+    A node is on trial until it has recurred enough to be established as a part. Nodes on trial come and go, and
+    users never see them; an established part stays.
+    """
+
+    ids: Array  # (nodes,) ascending, and never used again for another part
+    established: Array  # (nodes,) bool
+    born: Array  # (nodes,) number of occurrences before its first
+    area: Array  # (nodes,) this and the rest are sums over occurrences
+    properties: Array  # (nodes, len(PROPERTIES))
+    squares: Array  # (nodes, len(PROPERTIES)) of the properties
+    descriptors: Array  # (nodes, width)
+    together: Array  # (nodes, nodes) occurrences that had both
+    contains: Array  # (nodes, nodes)
+    adjacent: Array  # (nodes, nodes) occurrences in which they were neighbours
+    strength: Array  # (nodes, nodes)
+
+    @classmethod
+    def blank(cls, ids: Array, width: int, born: int = 0) -> "Union":
+        """Nodes that no occurrence supports yet."""
+        count, columns = len(ids), len(PROPERTIES)
+        sums = [np.zeros((count, *shape)) for shape in [(), (columns,), (columns,), (width,), *[(count,)] * 4]]
+        return cls(ids, ids == WHOLE, np.full(count, born), *sums)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def support(self) -> Array:
+        """(nodes,) the number of occurrences that had each node."""
+        return self.together.diagonal()
+
+    @property
+    def occurrences(self) -> int:
+        return int(self.together[0, 0])
+
+    def mean(self, sums: Array) -> Array:
+        return (sums.T / np.maximum(self.support, 1)).T
+
+
+@dataclass(frozen=True)
+class FigureGround:
+    """The normal equations of a regression from a patch's token, with a 1 appended, to the share that is figure."""
+
+    gram: Array  # (width + 1, width + 1)
+    moment: Array  # (width + 1,)
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    union: Union
+    figure_ground: FigureGround
+    part_names: dict[int, str] = field(default_factory=dict)  # those that users gave, by part id
+    next_part: int = WHOLE + 1
+    revision: int = 0  # 0 until it is stored
+
+    @classmethod
+    def blank(cls, name: str, width: int) -> "Category":
+        sums = FigureGround(np.zeros((width + 1, width + 1)), np.zeros(width + 1))
+        return cls(name, Union.blank(np.array([WHOLE]), width), sums)
+
+    def part_name(self, part: int) -> str:
+        return self.part_names.get(part, "whole" if part == WHOLE else f"part-{part}")

@@ -1,0 +1,32 @@
+"""The command line: each command is a thin call to the method of `PartGraph` with the same name."""
+
+import logging
+import os
+import sys
+
+from partgraph.cli import keeping, photos, questions  # noqa: F401 - they register their commands
+from partgraph.cli.common import app
+from partgraph.errors import PartgraphError
+from partgraph.formats.tables import printable
+
+
+class _StandardError(logging.Handler):
+    """It looks the stream up each time, so that its lines go above a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("partgraph")
+    log.setLevel(logging.INFO)
+    log.addHandler(_StandardError())
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        app(prog_name="partgraph")
+    except PartgraphError as error:
+        sys.exit("\n".join(map(printable, str(error).splitlines())))
+    except OSError as error:
+        sys.exit(
+            printable(f"{error.filename or 'A file'} cannot be used ({error.strerror}); check the path and the disk.")
+        )

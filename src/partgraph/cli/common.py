@@ -1,0 +1,49 @@
+"""The application, and the options and output that its commands share."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from partgraph.formats.tables import TableFormat, write_rows
+from partgraph.vocabulary import BackboneName
+
+app = typer.Typer(
+    help="Learn the objects that recur in unlabelled photos as graphs of parts, and outline them in new photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Store = Annotated[
+    str | None,
+    typer.Option(help="A folder, or bolt://HOST:PORT for Neo4j. Default: $PARTGRAPH_STORE, or ./partgraph.db."),
+]
+Photos = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")]
+Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
+Backbone = Annotated[BackboneName | None, typer.Option(help="Default: the store's, or dinov2-small for a new one.")]
+Weights = Annotated[
+    Path | None,
+    typer.Option(help="A folder with the backbone's model.safetensors. Default: $PARTGRAPH_WEIGHTS, or a download."),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: one for each core, up to 8.")]
+Format = Annotated[TableFormat, typer.Option("--format")]
+
+
+def print_values(kind: Any, values: Sequence[Any], style: TableFormat) -> None:
+    """Print dataclasses as rows."""
+    write_rows(sys.stdout, [field.name for field in fields(kind)], map(astuple, values), style)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun.replace('category', 'categorie')}s"
+
+
+def finish(skipped: Sequence[str]) -> None:
+    if skipped:
+        print(f"Skipped {counted(len(skipped), 'file')}.", file=sys.stderr)
+        raise typer.Exit(1)

@@ -1,0 +1,97 @@
+"""Commands that read photos."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from partgraph import PartGraph
+from partgraph.cli import questions
+from partgraph.cli.common import Backbone, Jobs, Photos, Store, Weights, app, counted, finish
+from partgraph.vocabulary import THRESHOLD, Level
+
+Collection = Annotated[str | None, typer.Option(help="A name for this set of photos.")]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to work in.")] = Path("partgraph-demo"),
+    store: Annotated[str | None, typer.Option(help="Default: partgraph.db in that folder.")] = None,
+    weights: Weights = None,
+) -> None:
+    """Learn coins from a few photos, find them in others, and run a query."""
+    from partgraph.api.demo import write_demo_photos
+
+    known, new = write_demo_photos(out)
+    store = store or str(out / "partgraph.db")
+    cypher = "MATCH (d:Detection)-[:IN_IMAGE]->(i:Image) RETURN i.name AS photo, count(*) AS coins ORDER BY photo"
+    print(f"$ partgraph learn {shlex.quote(str(known))} --name coin", flush=True)
+    learn([known], "coin", store=store, weights=weights)
+    print(f"\n$ partgraph detect {shlex.quote(str(new))} --out {shlex.quote(str(out))} --save", flush=True)
+    detect([new], out, ["coin"], save=True, store=store, weights=weights)
+    print(f'\n$ partgraph query "{cypher}"')
+    questions.query(cypher, store=store)
+    print("\n$ partgraph show coin")
+    questions.show("coin", out / "coin.png", store)
+
+
+@app.command()
+def ingest(
+    paths: Photos,
+    collection: Collection = None,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Store the region hierarchy of each new photo."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.ingest(paths, collection=collection)
+    print(f"Stored {counted(result.added, 'new photo')}; {len(result.keys) - result.added} already there.")
+    finish(result.skipped)
+
+
+@app.command()
+def learn(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help="Default: the stored photos.")] = None,
+    name: Annotated[str | None, typer.Option(help="Learn or grow one category, from the dominant object.")] = None,
+    collection: Collection = None,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Learn the objects that recur in photos, or grow the categories that are known."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.learn(paths or [], name=name, collection=collection)
+    for growth in result.categories:
+        category = growth.category
+        news = (
+            f"found in {growth.showing} of {counted(growth.examined, 'new photo')}" if growth.examined else "unchanged"
+        )
+        size = f"{counted(category.parts, 'part')} from {counted(category.occurrences, 'occurrence')}"
+        print(f"{category.name}: {news}; revision {category.revision} has {size}.")
+    finish(result.skipped)
+
+
+@app.command()
+def detect(
+    paths: Photos,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for detections.json and overlays/.")],
+    category: Annotated[list[str] | None, typer.Option(help="Look only for this one; may be repeated.")] = None,
+    threshold: Annotated[float, typer.Option(min=0, max=1, help="The lowest score to report.")] = THRESHOLD,
+    level: Annotated[Level, typer.Option(help="The parts that tile each instance.")] = "fine",
+    save: Annotated[bool, typer.Option("--save", help="Store the photos and their detections, for queries.")] = False,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Outline the learned objects, and their parts, in photos."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.detect(paths, out=out, categories=category or [], threshold=threshold, level=level, save=save)
+    if found := [len(photo.detections) for photo in result.photos]:
+        print(f"Found {counted(sum(found), 'instance')} in {sum(map(bool, found))} of {counted(len(found), 'photo')}.")
+        print(f"Wrote {out / 'detections.json'}; the pictures are in {out / 'overlays'}.")
+    finish(result.skipped)

@@ -1,0 +1,58 @@
+"""What detection reports: outlines at the upright photo's full size, as COCO run-length encodings."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from partgraph.scene import Array
+
+
+@dataclass(frozen=True)
+class Mask:
+    size: tuple[int, int]  # the photo's width and height
+    counts: str  # COCO's compressed run lengths
+    area: int  # pixels
+    box: tuple[int, int, int, int]  # x, y, width and height
+
+    @property
+    def rle(self) -> dict[str, Any]:
+        return {"size": [self.size[1], self.size[0]], "counts": self.counts}
+
+    def to_array(self) -> "Array":
+        """(height, width) bool."""
+        from pycocotools.mask import decode
+
+        return decode(self.rle).astype(bool)
+
+
+@dataclass(frozen=True)
+class PartMask:
+    id: int
+    name: str
+    mask: Mask
+
+
+@dataclass(frozen=True)
+class PartMatch:
+    id: int
+    name: str
+    likeness: float  # of the part and the region that it matched, in [0, 1]
+    share: float  # that region's share of the instance
+
+
+@dataclass(frozen=True)
+class Detection:
+    category: str
+    score: float
+    mask: Mask
+    parts: tuple[PartMask, ...]  # They tile the mask, at one level of the model.
+    matches: tuple[PartMatch, ...]  # the parts of every level that the graph match paired with a region
+    missing: tuple[str, ...]  # the parts of the level that are not in `parts`
+
+
+@dataclass(frozen=True)
+class PhotoDetections:
+    key: str
+    name: str
+    size: tuple[int, int]
+    detections: tuple[Detection, ...]

@@ -1,0 +1,32 @@
+"""A photo with its detections drawn on it."""
+
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from partgraph.detections import Detection
+from partgraph.formats.palette import font
+from partgraph.scene import Array
+
+TINT = 0.45
+
+
+def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, colours: Array) -> Image.Image:
+    """Tint each part, and outline and label each instance.
+
+    `owners` holds each pixel's detection, from 1, and `colours` the colour of its part.
+    """
+    picture, inside = pixels.copy(), owners > 0
+    picture[inside] = (1 - TINT) * pixels[inside] + TINT * colours[inside]
+    scale = max(1, round(max(owners.shape) / 600))
+    picture[ndimage.maximum_filter(owners, 2 * scale + 1) != owners] = 255
+    image = Image.fromarray(picture)
+    draw = ImageDraw.Draw(image)
+    for detection, box in zip(detections, ndimage.find_objects(owners), strict=True):
+        text, lettering = f"{detection.category} {detection.score:.2f}", font(12 * scale)
+        left = max(2, min(box[1].start, image.width - draw.textlength(text, lettering) - 2))
+        draw.text(
+            (left, max(0, box[0].start - 15 * scale)), text, "white", lettering, stroke_width=2, stroke_fill="black"
+        )
+    return image

@@ -1,0 +1,84 @@
+"""Rows as a table, JSON or CSV, written as they come."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any, Literal, TextIO
+
+TableFormat = Literal["table", "json", "csv"]
+
+PAGE = 500  # rows of a table whose columns are aligned together
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def write_rows(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]], style: TableFormat) -> None:
+    plain = ([_plain(value) for value in row] for row in rows)
+    {"table": _write_table, "json": _write_json, "csv": _write_csv}[style](file, columns, plain)
+
+
+def printable(text: str) -> str:
+    """Text whose control characters cannot act on a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _plain(value: Any) -> Any:
+    """A value that strict JSON can hold."""
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, Decimal):
+        return int(value) if value == int(value) else float(value)
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes>"
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _write_json(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
+    opening = "[\n"
+    for row in rows:
+        file.write(opening + json.dumps(dict(zip(columns, row, strict=True))))
+        opening = ",\n"
+    file.write("[]\n" if opening == "[\n" else "\n]\n")
+
+
+def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            return (
+                f"'{value}" if value.startswith(FORMULA_STARTS) or value.lstrip().startswith(FORMULA_STARTS) else value
+            )
+        return value if type(value) in (int, float) else _text(value)
+
+    # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row) for row in rows)
+
+
+def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console, rows = Console(file=file, width=None if file.isatty() else sys.maxsize), iter(rows)
+    page = list(islice(rows, PAGE))
+    while True:
+        heads = [Column(Text(printable(name)), overflow="fold") for name in columns]
+        table = Table(*heads, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in page:
+            table.add_row(*(Text(printable(_text(round(v, 4) if isinstance(v, float) else v))) for v in row))
+        console.print(table)
+        if not (page := list(islice(rows, PAGE))):
+            break

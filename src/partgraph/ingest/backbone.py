@@ -1,0 +1,72 @@
+"""Patch tokens and salience, from DINOv2 or without any network."""
+
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import onnxruntime
+from PIL import Image
+from scipy import ndimage
+from scipy.special import softmax
+
+from partgraph.ingest.weights import network_path
+from partgraph.scene import Array, Patches, unit
+
+PATCH = 14  # pixels a side, fixed by the network
+TRAINED_GRID = 37  # patches a side of its position embeddings
+HEAD_WIDTH = 64
+PATCHES = 768  # a photo; outlines gain little from more, and time grows faster than the count
+MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
+
+
+class Backbone(Protocol):
+    def __call__(self, pixels: Array) -> Patches: ...
+
+
+def load_backbone(name: str, weights: Path | None, threads: int = 1) -> Backbone:
+    return plain_patches if name == "none" else Dinov2(network_path(weights), threads)
+
+
+def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
+    """The width and height of a grid with about `cells` cells and the proportions of an array's shape."""
+    columns = int(np.clip(round((cells * shape[1] / shape[0]) ** 0.5), 1, cells))
+    return columns, max(1, round(cells / columns))
+
+
+class Dinov2:
+    """The last layer's tokens; salience is the attention that the class token pays to each patch."""
+
+    def __init__(self, network: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
+        self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, pixels: Array) -> Patches:
+        columns, rows = fitted(pixels.shape, PATCHES)
+        resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
+        patches = ((np.asarray(resized) - MEAN) / DEVIATION).reshape(rows, PATCH, columns, PATCH, 3)
+        inputs = {
+            "patches": patches.transpose(0, 2, 4, 1, 3).reshape(1, rows * columns, -1),
+            "blend": np.kron(_resampler(rows), _resampler(columns)),
+        }
+        tokens, query, keys = self._session.run(None, inputs)
+        logits = (keys * query).reshape(rows * columns, -1, HEAD_WIDTH).sum(axis=2) / HEAD_WIDTH**0.5
+        attention = softmax(logits, axis=0).mean(axis=1) * rows * columns
+        return Patches(unit(tokens).reshape(rows, columns, -1), attention.reshape(rows, columns))
+
+
+@cache
+def _resampler(size: int) -> Array:
+    """The matrix of bicubic, antialiased resampling from the trained grid to `size`."""
+    identity = Image.fromarray(np.eye(TRAINED_GRID, dtype=np.float32))
+    return np.asarray(identity.resize((TRAINED_GRID, size), Image.Resampling.BICUBIC))
+
+
+def plain_patches(pixels: Array) -> Patches:
+    """No tokens; a patch stands out as far as its colour differs from the colours along the photo's edge."""
+    colour = np.asarray(Image.fromarray(pixels).resize(fitted(pixels.shape, PATCHES), Image.Resampling.BOX), np.float32)
+    frame = colour[~ndimage.binary_erosion(np.ones(colour.shape[:2], bool))]
+    distance = np.quantile(np.linalg.norm(colour[:, :, None] - frame, axis=3), 0.1, axis=2) + 1
+    return Patches(np.zeros((*distance.shape, 0), np.float32), (distance / distance.mean()).astype(np.float32))

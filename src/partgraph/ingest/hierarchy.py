@@ -1,0 +1,24 @@
+"""The steps of ingest, joined: from pixels to a scene, and from a tree of its regions to a hierarchy."""
+
+from partgraph.ingest.backbone import Backbone
+from partgraph.ingest.leaves import find_leaves, working_copy
+from partgraph.ingest.properties import region_properties
+from partgraph.ingest.segmentation_tree import project, segment
+from partgraph.ingest.voronoi import neighbour_strengths
+from partgraph.scene import Hierarchy, Photo, Scene, Tree, spread
+
+
+def analyse(photo: Photo, backbone: Backbone) -> Scene:
+    leaves, patches = find_leaves(working_copy(photo.pixels)), backbone(photo.pixels)
+    to_leaves = spread(leaves, patches)
+    tree = segment(leaves, to_leaves @ project(patches.flat), to_leaves @ patches.salience.ravel())
+    return Scene(photo.key, leaves, patches, tree)
+
+
+def describe(scene: Scene, tree: Tree) -> Hierarchy:
+    """The connected segmentation tree of a scene's tree, or of a subtree of it."""
+    members = tree.members
+    area = members @ scene.leaves.area
+    properties = region_properties(tree, scene.leaves)
+    neighbours = neighbour_strengths(tree, scene.leaves.labels)
+    return Hierarchy(tree, area / area[-1], properties, scene.pool(members), neighbours)

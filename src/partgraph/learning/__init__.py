@@ -1,0 +1,1 @@
+"""Discovery, graph-union and detection (Ahuja and Todorovic, sections 4 and 5)."""

@@ -1,0 +1,84 @@
+"""The graph-union (Ahuja and Todorovic, section 4.2).
+
+Each occurrence is matched to the union so far; its matched nodes add to their parts' statistics, and the rest
+become new nodes. `assign` decides and `add` counts, so a union can be refolded from stored assignments alone.
+"""
+
+from collections.abc import Collection
+from dataclasses import fields, replace
+
+import numpy as np
+
+from partgraph.category import WHOLE, Occurrence, Union
+from partgraph.learning.subgraphs import Subgraph
+from partgraph.matching.regions import EDGE_WEIGHT, RegionGraph, match_objects, weighted_edges
+from partgraph.scene import Array, unit
+
+RARE = 0.2  # A node on trial is dropped when a smaller share of the occurrences since its first have had it.
+COMMON = 0.3  # It is established once this share of all occurrences have had it,
+AMPLE_SUPPORT = 12  # or this many, so that a viewpoint that comes late still gets parts.
+MOST_PARTS = 48
+SQUARE = ("together", "contains", "adjacent", "strength")
+
+
+def union_graph(union: Union) -> RegionGraph:
+    """Mean nodes, and edges weighted by how often they held when both ends were present."""
+    together = union.together + 0.5  # An edge seen once is less sure than one seen always.
+    edges = weighted_edges(
+        union.contains / together, union.adjacent / together, union.strength / np.maximum(union.adjacent, 1)
+    )
+    descriptors = unit(union.descriptors).astype(np.float32)
+    return RegionGraph(union.mean(union.area), union.mean(union.properties), descriptors, edges)
+
+
+def assign(union: Union, found: Subgraph, next_part: int) -> Occurrence:
+    """Give each node of a subgraph a part: the one that it matches, or a new one numbered from `next_part`."""
+    graph = found.graph
+    parts = np.full(len(graph), -1)
+    if union.occurrences:
+        pairs = match_objects(union_graph(union), 0, graph, found.root)
+        parts[pairs.right] = union.ids[pairs.left]
+    parts[found.root] = WHOLE
+    if union.established.sum() < MOST_PARTS:
+        new = np.flatnonzero(parts[: found.root] < 0)[::-1]  # Unions of siblings, after the root, found no parts.
+        parts[new] = next_part + np.arange(len(new))
+    kept = np.flatnonzero(parts >= 0)
+    among = np.ix_(kept, kept)
+    values = graph.area[kept], graph.properties[kept], graph.descriptors[kept]
+    edges = graph.edges.contains[among] / EDGE_WEIGHT, graph.edges.strength[among]
+    # Rounded as the store rounds them, so that refolding gives the same union to the last bit.
+    rounded = (array.astype(np.float16) for array in values + edges)
+    return Occurrence(np.packbits(found.inside), parts[kept], found.regions[kept], *rounded)
+
+
+def add(union: Union, occurrence: Occurrence, spared: Collection[int] = ()) -> Union:
+    """Count an occurrence, and drop the nodes on trial that have become rare, other than those `spared`."""
+    grown = Union.blank(np.union1d(union.ids, occurrence.parts), union.descriptors.shape[1], union.occurrences)
+    old, new = np.searchsorted(grown.ids, union.ids), np.searchsorted(grown.ids, occurrence.parts)
+    for field in fields(Union):
+        getattr(grown, field.name)[np.ix_(old, old) if field.name in SQUARE else old] = getattr(union, field.name)
+    among = np.ix_(new, new)
+    grown.area[new] += occurrence.area
+    grown.properties[new] += occurrence.properties
+    grown.squares[new] += occurrence.properties.astype(float) ** 2
+    grown.descriptors[new] += occurrence.descriptors
+    grown.together[among] += 1
+    grown.contains[among] += occurrence.contains
+    grown.adjacent[among] += occurrence.strength > 0
+    grown.strength[among] += occurrence.strength
+    recurring = grown.support >= RARE * (grown.occurrences - grown.born)
+    return select(grown, grown.established | recurring | np.isin(grown.ids, list(spared)))
+
+
+def establish(union: Union) -> Union:
+    """Make parts of the nodes on trial that have recurred enough, the best supported first."""
+    needed = min(max(min(2, union.occurrences), COMMON * union.occurrences), AMPLE_SUPPORT)
+    ready = np.flatnonzero(~union.established & (union.support >= needed))
+    established = union.established.copy()
+    established[ready[np.argsort(-union.support[ready], kind="stable")][: MOST_PARTS - established.sum()]] = True
+    return replace(union, established=established)
+
+
+def select(union: Union, keep: Array) -> Union:
+    arrays = {field.name: getattr(union, field.name)[keep] for field in fields(Union)}
+    return Union(**arrays | {name: arrays[name][:, keep] for name in SQUARE})

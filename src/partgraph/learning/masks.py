@@ -1,0 +1,124 @@
+"""From instances on leaves to masks on a photo's own pixels, at its full size."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from pycocotools import mask as coco
+from scipy import ndimage
+
+from partgraph.detections import Detection, Mask, PartMask, PartMatch
+from partgraph.learning.detection import Instance, tile
+from partgraph.scene import Array, Photo, Scene
+
+REACH = 3.0  # working pixels; how far an edge may move to where the colours change
+COLOUR_TOLERANCE = 14.0  # RGB units at which a neighbour's vote falls to a quarter
+OFFSETS = np.array([(y, x) for y in range(-2, 3) for x in range(-2, 3) if abs(y) + abs(x) < 4]) / 2
+
+
+def render(
+    photo: Photo, scene: Scene, instances: Sequence[Instance], level: str
+) -> tuple[list[Detection], Array, Array]:
+    """The detections, which never overlap, and two maps at the size of the photo's pixels.
+
+    The maps hold each pixel's detection, counted from 1, and the index of its part in that detection's model.
+    """
+    owner, part = np.zeros((2, len(scene.leaves)), np.int32)
+    for number, instance in enumerate(instances, 1):
+        free = instance.found.inside & (owner == 0)
+        owner[free], part[free] = number, tile(scene, instance, level)[free]
+    height, width = photo.pixels.shape[:2]
+    if not instances:
+        return [], np.zeros((height, width), np.int32), np.zeros((height, width), np.int32)
+    labels = np.asarray(Image.fromarray(scene.leaves.labels).resize((width, height), Image.Resampling.NEAREST))
+    owners, parts = _snap(photo.pixels, owner[labels], part[labels], REACH * width / scene.leaves.labels.shape[1])
+    detections = []
+    for number, instance in enumerate(instances, 1):
+        if (inside := owners == number).any():
+            detections.append(_detection(instance, level, photo.size, *_enlarge(inside, parts, photo.size)))
+            owners[inside] = len(detections)
+    return detections, owners, parts
+
+
+def _snap(pixels: Array, owners: Array, parts: Array, reach: float) -> tuple[Array, Array]:
+    """Let each pixel near an edge take the label of the pixels around it that have its colour."""
+    joint = owners * (parts.max() + 1) + parts
+    edge = np.zeros(joint.shape, bool)
+    edge[1:] = joint[1:] != joint[:-1]
+    edge[:, 1:] |= joint[:, 1:] != joint[:, :-1]
+    y, x = np.nonzero(ndimage.maximum_filter(edge, 2 * round(reach / 2) + 1))
+    steps = np.round(OFFSETS * max(reach, 2)).astype(int)
+    around = np.clip(y[:, None] + steps[:, 0], 0, len(edge) - 1) * edge.shape[1]
+    around += np.clip(x[:, None] + steps[:, 1], 0, edge.shape[1] - 1)
+    gap = sum((plane.ravel()[around] - plane[y, x, None]) ** 2 for plane in np.moveaxis(pixels, 2, 0).astype("f", "C"))
+    weights = np.square(1 / (1 + gap / COLOUR_TOLERANCE**2))
+    voters = owners.ravel()[around]
+    owners[y, x] = _elect(voters, weights)
+    parts[y, x] = _elect(parts.ravel()[around], weights * (voters == owners[y, x, None]))
+    return owners, parts
+
+
+def _elect(labels: Array, weights: Array) -> Array:
+    count = labels.max(initial=0) + 1
+    ballots = np.arange(len(labels))[:, None] * count + labels
+    return np.bincount(ballots.ravel(), weights.ravel(), len(labels) * count).reshape(-1, count).argmax(axis=1)
+
+
+def _enlarge(inside: Array, parts: Array, size: tuple[int, int]) -> tuple[Array, tuple[int, int]]:
+    """An instance's box at full size, holding each pixel's part from 1, and the box's left and top."""
+    rows, columns = ndimage.find_objects(inside.view(np.uint8))[0]
+    low = np.maximum([columns.start - 2, rows.start - 2], 0)
+    high = np.minimum([columns.stop + 2, rows.stop + 2], inside.shape[::-1])
+    crop = np.s_[low[1] : high[1], low[0] : high[0]]
+    tiles = ((parts[crop] + 1) * inside[crop]).astype(np.uint8)
+    if size == inside.shape[::-1]:
+        return tiles, (int(low[0]), int(low[1]))
+    scale = np.divide(size, inside.shape[::-1])
+    start, stop = np.ceil(low * scale).astype(int), np.floor(high * scale + 1e-6).astype(int)
+    box = np.clip([*(start / scale - low), *(stop / scale - low)], 0, [*(high - low)] * 2)
+    # Interpolating a slightly blurred mask gives a smooth edge; the parts reach past it, and it cuts them.
+    soft = Image.fromarray(ndimage.gaussian_filter(inside[crop] * np.uint8(255), 0.6))
+    grown = Image.fromarray(np.where(tiles, tiles, ndimage.maximum_filter(tiles, 5)))
+    edge = np.asarray(soft.resize(tuple(stop - start), Image.Resampling.BILINEAR, tuple(box))) > 127
+    tiles = np.asarray(grown.resize(tuple(stop - start), Image.Resampling.NEAREST, tuple(box))) * edge
+    return tiles, (int(start[0]), int(start[1]))
+
+
+def _detection(
+    instance: Instance, level: str, size: tuple[int, int], tiles: Array, corner: tuple[int, int]
+) -> Detection:
+    model, pairs = instance.model, instance.match
+    ids = model.parts.union.ids.tolist()
+    names = [model.category.part_name(part) for part in ids]
+    starts, values = runs(tiles, corner, size[1])
+    present = np.unique(values[values > 0]) - 1
+    shares = instance.found.graph.area[pairs.right]
+    return Detection(
+        model.category.name,
+        round(instance.score, 4),
+        encode(starts, values > 0, size),
+        tuple(PartMask(ids[part], names[part], encode(starts, values == part + 1, size)) for part in present),
+        tuple(
+            PartMatch(ids[part], names[part], round(float(alike), 3), round(float(share), 3))
+            for part, alike, share in zip(pairs.left, instance.likeness, shares, strict=True)
+        ),
+        tuple(names[part] for part in np.flatnonzero(model.parts.levels[level]) if part not in present),
+    )
+
+
+def runs(tiles: Array, corner: tuple[int, int], height: int) -> tuple[Array, Array]:
+    """Where the runs of a crop start, counted down the columns of the whole photo, and their values."""
+    columns = np.pad(tiles.T, ((0, 0), (1, 1)))
+    x, y = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), len(tiles) + 1)
+    return (x + corner[0]) * height + y + corner[1], columns[x, y + 1]
+
+
+def encode(starts: Array, chosen: Array, size: tuple[int, int]) -> Mask:
+    """The mask of the chosen runs. No array of the photo's size is made."""
+    width, height = size
+    flips, times = np.unique(starts[np.diff(chosen, prepend=False)], return_counts=True)
+    flips = flips[(times % 2 == 1) & (flips < width * height)]  # A run may end a column and go on in the next.
+    counts = np.diff(flips, prepend=0, append=width * height).tolist()
+    rle = coco.frPyObjects({"size": [height, width], "counts": counts}, height, width)
+    x, y, across, down = (int(value) for value in coco.toBbox(rle))
+    return Mask(size, rle["counts"].decode(), int(coco.area(rle)), (x, y, across, down))

@@ -1,0 +1,1 @@
+"""Matching graphs of regions (Ahuja and Todorovic, section 4.1)."""

@@ -1,0 +1,1 @@
+"""The store: its schema, every Cypher statement, and the two engines."""

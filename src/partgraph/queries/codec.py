@@ -1,0 +1,78 @@
+"""Arrays to blobs and back. A blob is a NumPy .npz archive, and is never unpickled."""
+
+import io
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from partgraph.category import Category, Evidence, FigureGround, Occurrence, Union
+from partgraph.errors import StoreError
+from partgraph.queries.engine import Transaction
+from partgraph.scene import Array, Patches, Scene, unit
+
+JPEG_QUALITY = 92
+
+
+def load(tx: Transaction, pgid: str) -> bytes:
+    if (content := tx.get(pgid)) is None:
+        raise StoreError(f"The store no longer has the data of {pgid}; run the command again, or `partgraph check`.")
+    return content
+
+
+def pack_scene(scene: Scene, pixels: Array) -> bytes:
+    """`pixels` is the photo's working copy. Tokens are rounded to int8, which keeps a cosine of 0.9999."""
+    copy, tokens = io.BytesIO(), scene.patches.tokens
+    Image.fromarray(pixels).save(copy, "JPEG", quality=JPEG_QUALITY, subsampling=0)
+    return _pack(
+        jpeg=np.frombuffer(copy.getvalue(), np.uint8),
+        labels=scene.leaves.labels,
+        leaf_region=scene.tree.leaf_region.astype(np.int16),
+        tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
+        salience=scene.patches.salience.astype(np.float32),
+    )
+
+
+def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
+    """The working copy, its leaves' labels, and each leaf's region."""
+    arrays = _unpack(blob)
+    pixels = np.asarray(Image.open(io.BytesIO(arrays["jpeg"].tobytes()), formats=["JPEG"]))
+    return pixels, arrays["labels"], arrays["leaf_region"].astype(int)
+
+
+def unpack_patches(blob: bytes) -> Patches:
+    arrays = _unpack(blob)
+    return Patches(unit(arrays["tokens"].astype(np.float32)), arrays["salience"])
+
+
+def pack_evidence(evidence: Evidence) -> bytes:
+    arrays = {
+        f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
+    }
+    return _pack(figure=evidence.figure, **arrays)
+
+
+def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
+    arrays = _unpack(blob)
+    found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
+    return Evidence(photo, arrays["figure"], found)
+
+
+def pack_model(category: Category) -> bytes:
+    return _pack(**vars(category.union), **vars(category.figure_ground))
+
+
+def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
+    arrays = _unpack(blob)
+    return Union(*(arrays[f.name] for f in fields(Union))), FigureGround(arrays["gram"], arrays["moment"])
+
+
+def _pack(**arrays: Any) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def _unpack(blob: bytes) -> Any:
+    return np.load(io.BytesIO(blob), allow_pickle=False)

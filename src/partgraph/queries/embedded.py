@@ -1,0 +1,194 @@
+"""The default engine: LadybugDB in this process, in a folder of its own.
+
+The database is open only for the length of a transaction, under a lock that readers share and a writer holds alone.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import ladybug
+from filelock import ReadWriteLock, Timeout
+
+from partgraph.errors import QueryError, StoreError
+from partgraph.files import replacing
+from partgraph.queries.blobs import BlobFile
+from partgraph.queries.engine import Row, T, Table, Transaction, require_format
+from partgraph.queries.schema import FORMAT, LINKS, NODES, Columns
+
+GRAPH, BLOBS, LOCK, MARKER = "graph.lbug", "blobs.sqlite", "lock", "format"
+BUFFER_BYTES = 1 << 30  # The engine's default is most of the machine's memory.
+QUIET_WAIT = 2.0  # seconds; after that, say what is being waited for
+TYPES = {str: "STRING", int: "INT64", float: "DOUBLE", bool: "BOOLEAN"}
+
+log = logging.getLogger("partgraph")
+
+
+class _Transaction:
+    def __init__(self, connection: ladybug.Connection, blobs: BlobFile) -> None:
+        self.connection, self.blobs = connection, blobs
+
+    def run(self, statement: str, /, **parameters: Any) -> list[Row]:
+        if [] in parameters.values():  # The engine cannot type an empty list; no statement here matches on one.
+            return []
+        with self.execute(statement, parameters) as result:
+            return list(result.rows_as_dict())
+
+    def execute(self, statement: str, parameters: Mapping[str, Any]) -> Any:
+        return self.connection.execute(statement, dict(parameters))
+
+    def put(self, pgid: str, content: bytes) -> None:
+        self.run("CREATE (:Blob {pgid: $pgid})", pgid=pgid)
+        self.blobs.put(pgid, content)
+
+    def get(self, pgid: str) -> bytes | None:
+        return self.blobs.get(pgid)
+
+    def drop(self, pgids: list[str]) -> None:
+        self.run("UNWIND $pgids AS pgid MATCH (b:Blob {pgid: pgid}) DELETE b", pgids=pgids)
+        self.blobs.doubt(pgids)
+
+    def existing(self, pgids: list[str]) -> set[str]:
+        rows = self.run("UNWIND $pgids AS id MATCH (b:Blob {pgid: id}) RETURN b.pgid AS pgid", pgids=pgids)
+        return {row["pgid"] for row in rows}
+
+
+class Embedded:
+    reads_are_stable = True
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.address = folder.absolute(), str(folder)
+
+    def exists(self) -> bool:
+        if (self.folder / MARKER).is_file() and (text := (self.folder / MARKER).read_bytes().strip()).isdigit():
+            require_format(int(text), self.address)
+            return True
+        ours = (GRAPH, BLOBS, LOCK, MARKER, ".")
+        if self.folder.is_file() or any(not path.name.startswith(ours) for path in self.folder.glob("*")):
+            raise StoreError(f"{self.address} exists and is not a partgraph store; give --store another path.")
+        return False
+
+    def create(self) -> None:
+        with self._translated():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with self._locked(write=True):
+                if self.exists():
+                    return
+                with closing(BlobFile(self.folder / BLOBS)) as blobs:
+                    blobs.create()
+                if not (self.folder / GRAPH).exists():
+                    with replacing(self.folder / GRAPH) as scratch, _connection(scratch, write=True) as connection:
+                        connection.execute(f"BEGIN TRANSACTION; {'; '.join(_tables())}; COMMIT; CHECKPOINT")
+                with replacing(self.folder / MARKER) as scratch:
+                    scratch.write_text(f"{FORMAT}\n")
+
+    def read(self, work: Callable[[Transaction], T]) -> T:
+        with self._opened(write=False) as transaction:
+            return work(transaction)
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        with self._opened(write=True) as transaction:
+            transaction.run("BEGIN TRANSACTION")
+            result = work(transaction)
+            transaction.blobs.commit()
+            transaction.run("COMMIT")
+            transaction.blobs.settle(transaction.existing)
+            return result
+
+    @contextmanager
+    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+        with self._opened(write=False) as transaction:
+            transaction.connection.set_query_timeout(max(1, round(seconds * 1000)))
+            try:
+                result = transaction.execute(cypher, parameters)
+            except RuntimeError as error:
+                if "Interrupted" in str(error):
+                    raise TimeoutError from error
+                raise QueryError(f"The query failed: {error}") from error
+            with result:
+                yield result.get_column_names(), ([_plain(value) for value in row] for row in result)
+
+    def close(self) -> None:
+        """Nothing stays open between transactions."""
+
+    @contextmanager
+    def _opened(self, write: bool) -> Iterator[_Transaction]:
+        with self._translated(), ExitStack() as stack:
+            stack.enter_context(self._locked(write))
+            if not (self.folder / GRAPH).exists() or not (self.folder / BLOBS).exists():
+                raise StoreError(f"{self.address} has lost {GRAPH} or {BLOBS}; restore the whole folder from a backup.")
+            if not write and any(self.folder.glob(f"{GRAPH}.*")):
+                # A writer was killed and left its log, which only a writer can replay.
+                stack.close()
+                stack.enter_context(self._locked(write=True))
+                with _connection(self.folder / GRAPH, write=True):
+                    pass
+            connection = stack.enter_context(_connection(self.folder / GRAPH, write))
+            transaction = _Transaction(connection, stack.enter_context(closing(BlobFile(self.folder / BLOBS))))
+            if write:
+                transaction.blobs.settle(transaction.existing)
+            yield transaction
+
+    @contextmanager
+    def _locked(self, write: bool) -> Iterator[None]:
+        with closing(ReadWriteLock(self.folder / LOCK, is_singleton=False)) as lock:
+            acquire = lock.acquire_write if write else lock.acquire_read
+            try:
+                acquire(timeout=QUIET_WAIT)
+            except Timeout:
+                log.info("Waiting for another process to finish with %s…", self.address)
+                acquire()
+            yield
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (TimeoutError, BrokenPipeError):
+            raise
+        except (RuntimeError, sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"The store {self.address} failed ({str(error).rstrip('.')}); check that its disk has room and can be "
+                "written, then run the command again."
+            ) from error
+
+
+@contextmanager
+def _connection(path: Path, write: bool) -> Iterator[ladybug.Connection]:
+    # A kill can tear the log's last record, which was never acknowledged: it is skipped, not an error.
+    database = ladybug.Database(
+        path, buffer_pool_size=BUFFER_BYTES, read_only=not write, throw_on_wal_replay_failure=False
+    )
+    with database, ladybug.Connection(database) as connection:
+        connection.execute("CALL enable_cached_prepared_statement='none'")  # The cache has returned stale rows.
+        yield connection
+
+
+def _tables() -> Iterator[str]:
+    for label, columns in NODES.items():
+        yield f"CREATE NODE TABLE {label} ({', '.join(_declared(columns))}, PRIMARY KEY (pgid))"
+    for kind, group in groupby(sorted(LINKS, key=lambda link: link.type), key=lambda link: link.type):
+        links = list(group)
+        ends = [f"FROM {link.source} TO {link.target}" for link in links]
+        yield f"CREATE REL TABLE {kind} ({', '.join(ends + _declared(links[0].columns))})"
+
+
+def _declared(columns: Columns) -> list[str]:
+    return [f"`{name}` {TYPES[kind]}" for name, kind in columns.items()]
+
+
+def _plain(value: Any) -> Any:
+    """A node or relationship as its properties, and a path as its nodes and relationships."""
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "_NODES" in value:
+        return {"nodes": _plain(value["_NODES"]), "relationships": _plain(value["_RELS"])}
+    if "_LABEL" in value:
+        return {name: item for name, item in sorted(value.items()) if not name.startswith("_") and item is not None}
+    return {name: _plain(item) for name, item in value.items()}

@@ -1,0 +1,50 @@
+"""What the store needs of a graph database."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
+
+from partgraph.errors import StoreError
+from partgraph.queries.schema import FORMAT
+
+Row = dict[str, Any]
+Table = tuple[list[str], Iterator[list[Any]]]  # column names, and rows as they come
+T = TypeVar("T")
+
+
+class Transaction(Protocol):
+    def run(self, statement: str, /, **parameters: Any) -> list[Row]: ...
+
+    def put(self, pgid: str, content: bytes) -> None:
+        """Store a blob under an id that has none."""
+
+    def get(self, pgid: str) -> bytes | None: ...
+
+    def drop(self, pgids: list[str]) -> None:
+        """Delete blobs."""
+
+
+class Engine(Protocol):
+    address: str  # safe to show
+    reads_are_stable: bool  # whether no write can commit during a `read`
+
+    def exists(self) -> bool:
+        """Whether a store has been made here. It changes nothing, and refuses a store of a newer format."""
+
+    def create(self) -> None:
+        """Make the tables or constraints, if they are missing."""
+
+    def read(self, work: Callable[[Transaction], T]) -> T: ...
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        """Run `work` in one transaction. It may be run again if the transaction fails."""
+
+    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> AbstractContextManager[Table]:
+        """Run a statement that has passed the guard. Nodes and relationships come back as plain dictionaries."""
+
+    def close(self) -> None: ...
+
+
+def require_format(found: int, address: str) -> None:
+    if found > FORMAT:
+        raise StoreError(f"{address} has format {found} and this partgraph reads format {FORMAT}; upgrade partgraph.")

@@ -1,0 +1,121 @@
+"""The invariants of a store."""
+
+import io
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from partgraph.queries import codec, revisions, rows
+from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.schema import (
+    HAS_PART,
+    HAS_REVISION,
+    IN_IMAGE,
+    INSTANCE_OF,
+    LEARNED_FROM,
+    OF_CATEGORY,
+    PART_CONTAINS,
+    REGION_CONTAINS,
+    REGION_NEIGHBOR,
+    ROOT,
+)
+
+
+def image_faults(tx: Transaction, keys: list[str]) -> Iterator[str]:
+    """Each photo has its blob, and regions that form one tree, with neighbour edges both ways among siblings."""
+    regions: dict[str, dict[str, Row]] = defaultdict(dict)
+    for region in rows.nodes(tx, "Region", image=keys):
+        regions[region["image"]][region["pgid"]] = region
+    parents = defaultdict(list)
+    for link in rows.links(tx, REGION_CONTAINS, image=keys) + rows.links(tx, ROOT, pgid=keys):
+        parents[link["target"]].append(link["source"])
+    beside = {(link["source"], link["target"]) for link in rows.links(tx, REGION_NEIGHBOR, image=keys)}
+    askew = {one for one, other in beside if (other, one) not in beside or parents[one] != parents[other]}
+    for image in rows.nodes(tx, "Image", pgid=keys):
+        own, what = regions[image["pgid"]], f"Photo {image['name']} ({image['pgid']})"
+        number = {pgid: region["number"] for pgid, region in own.items()}
+        number[image["pgid"]] = image["regions"]
+        if sorted(number.values()) != list(range(image["regions"] + 1)):
+            yield f"{what} has {len(own)} regions instead of {image['regions']}."
+        elif any(len(parents[pgid]) != 1 or number.get(parents[pgid][0], -1) <= number[pgid] for pgid in own):
+            yield f"{what} has regions that do not form one tree."
+        if askew & own.keys():
+            yield f"{what} has neighbour edges that are one-way, or not between siblings."
+        if not _is_whole(tx.get(image["pgid"])):
+            yield f"{what} has lost its pixels and descriptors."
+
+
+def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
+    """The history is unbroken, and the model, the parts and their links all agree with the evidence."""
+    history = revisions.history(tx, pgid)
+    what = f"Category {history[-1].name!r}"
+    if [r.number for r in history] != list(range(1, len(history) + 1)) or any(r.base >= r.number for r in history):
+        yield f"{what} has a gap in its revisions."
+        return
+    evidence = rows.nodes(tx, "Evidence", category=[pgid])
+    if not all(_is_whole(tx.get(row["pgid"])) for row in evidence):
+        yield f"{what} has lost the data of some of its evidence."
+    heads = [row["revision"] for row in rows.nodes(tx, "Category", pgid=[pgid])]
+    blob = tx.get(revisions.revision_id(pgid, len(history)))
+    if heads != ([] if history[-1].action == revisions.FORGOTTEN else [len(history)]):
+        yield f"{what} is not at its last revision."
+    elif heads and not (blob and _is_whole(blob)):
+        yield f"{what} has lost its model; `partgraph rollback` to revision {len(history)} builds it again."
+    elif blob:
+        counted = revisions.evidence(tx, history, len(history))
+        yield from (f"{what} {fault}" for fault in _model_faults(tx, history[-1], counted, blob))
+
+
+def _model_faults(tx: Transaction, head: revisions.Revision, counted: list[Row], blob: bytes) -> Iterator[str]:
+    pgid, (union, _) = head.category, codec.unpack_model(blob)
+    parts = {row["pgid"]: row for row in rows.nodes(tx, "Part", category=[pgid])}
+    support = dict(zip(union.ids[union.established].tolist(), union.support[union.established].tolist(), strict=True))
+    if {row["number"]: row["support"] for row in parts.values()} != support or set(head.parts) != support.keys():
+        yield "has parts that differ from its model."
+    if [link["target"] for link in rows.links(tx, HAS_PART, pgid=[pgid])] != sorted(parts):
+        yield "is not linked once to each of its parts."
+    children = [link["target"] for link in rows.links(tx, PART_CONTAINS, category=[pgid])]
+    if sorted(children) != sorted(part for part, row in parts.items() if row["number"]):
+        yield "has parts that do not form one tree."
+    if len(rows.links(tx, HAS_REVISION, pgid=[pgid])) != head.number:
+        yield "is not linked once to each of its revisions."
+    learned = [(link["target"], link["occurrences"]) for link in rows.links(tx, LEARNED_FROM, pgid=[pgid])]
+    if learned != sorted((row["image"], row["occurrences"]) for row in counted) or len(dict(learned)) < len(learned):
+        yield "is not linked once to each photo that it learned from."
+    if sum(row["occurrences"] for row in counted) != union.occurrences:
+        yield "has a model that differs from its evidence."
+    links = rows.links(tx, INSTANCE_OF, "target", category=[pgid])
+    seen = {(link["target"], link["source"].partition("/")[0], link["occurrence"]) for link in links}
+    if Counter(part for part, *_ in seen) != Counter({part: row["support"] for part, row in parts.items()}):
+        yield "has parts whose support differs from their evidence regions."
+
+
+def store_faults(tx: Transaction) -> Iterator[str]:
+    """Nothing is left over from a photo or a category that is gone."""
+    images, categories = set(rows.pgids(tx, "Image")), rows.nodes(tx, "Category")
+    living, histories = {row["pgid"] for row in categories}, {row["category"] for row in rows.nodes(tx, "Revision")}
+    for label, column, owners in [
+        ("Region", "image", images),
+        ("Evidence", "image", images),
+        ("Evidence", "category", histories),
+        ("Category", "pgid", histories),
+        ("Part", "category", living),
+    ]:
+        if strays := rows.distinct(tx, label, column) - owners:
+            yield f"{label} nodes belong to {len(strays)} photos or categories that the store does not have."
+    if len({row["name"] for row in categories}) < len(categories):
+        yield "Two categories have one name."
+    found = rows.pgids(tx, "Detection")
+    if any([link["source"] for link in rows.links(tx, kind)] != found for kind in (IN_IMAGE, OF_CATEGORY)):
+        yield "A detection lacks its photo or its category."
+    models = {revisions.revision_id(row["pgid"], row["revision"]) for row in categories}
+    if unowned := set(rows.pgids(tx, "Blob")) - images - models - set(rows.pgids(tx, "Evidence")):
+        yield f"{len(unowned)} blobs belong to nothing."
+
+
+def _is_whole(blob: bytes | None) -> bool:
+    try:
+        return zipfile.ZipFile(io.BytesIO(blob or b"")).testzip() is None
+    except (zipfile.BadZipFile, zlib.error):
+        return False

@@ -1,0 +1,100 @@
+"""Queries that have names. Each runs on both engines, and gives the same rows in the same order."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class NamedQuery:
+    answers: str
+    cypher: str
+
+
+_CATEGORY = "MATCH (c:Category {name: $category}) WHERE c.pgid IS NOT NULL"
+_PARTS = f"{_CATEGORY} MATCH (c)-[:HAS_PART]->(p:Part) WHERE p.pgid IS NOT NULL"
+_DETECTIONS = f"{_CATEGORY} MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)"
+_DETECTION = "i.name AS photo, d.number AS instance, d.score AS score"
+_BOX = "d.x AS x, d.y AS y, d.width AS width, d.height AS height"
+
+NAMED = {
+    "photos": NamedQuery(
+        "Which photos are stored?",
+        """MATCH (i:Image) WHERE i.pgid IS NOT NULL
+        RETURN i.name AS photo, i.pgid AS key, i.width AS width, i.height AS height, i.regions AS regions
+        ORDER BY photo, key""",
+    ),
+    "regions": NamedQuery(
+        "What are a photo's regions, largest first?",
+        """MATCH (i:Image {name: $photo}) MATCH (r:Region) WHERE r.image = i.pgid
+        RETURN r.number AS region, r.depth AS depth, r.area AS area,
+               r.x AS x, r.y AS y, r.width AS width, r.height AS height
+        ORDER BY area DESC, region""",
+    ),
+    "parts": NamedQuery(
+        "What are a category's parts, best supported first?",
+        f"""{_PARTS}
+        RETURN p.name AS part, p.support AS support, p.area AS area, p.coarse AS coarse, p.fine AS fine
+        ORDER BY support DESC, area DESC, part""",
+    ),
+    "subparts": NamedQuery(
+        "Which parts lie directly within a part?",
+        f"""{_PARTS} AND p.name = $part MATCH (p)-[:CONTAINS]->(q:Part)
+        RETURN q.name AS part, q.support AS support, q.area AS area ORDER BY area DESC, part""",
+    ),
+    "neighbours": NamedQuery(
+        "What are a part's neighbours, strongest first?",
+        f"""{_PARTS} AND p.name = $part MATCH (p)-[n:NEIGHBOR]->(q:Part)
+        RETURN q.name AS neighbour, n.strength AS strength ORDER BY strength DESC, neighbour""",
+    ),
+    "evidence": NamedQuery(
+        "Which regions was a part learned from?",
+        f"""{_PARTS} AND p.name = $part MATCH (r:Region)-[e:INSTANCE_OF]->(p) MATCH (i:Image) WHERE i.pgid = r.image
+        RETURN i.name AS photo, e.occurrence AS occurrence, r.number AS region,
+               r.x AS x, r.y AS y, r.width AS width, r.height AS height
+        ORDER BY photo, occurrence, region""",
+    ),
+    "learned-from": NamedQuery(
+        "Which photos was a category learned from, and which of them did not show it?",
+        f"""{_CATEGORY} MATCH (c)-[l:LEARNED_FROM]->(i:Image)
+        RETURN i.name AS photo, l.occurrences AS occurrences ORDER BY occurrences, photo""",
+    ),
+    "instances-per-photo": NamedQuery(
+        "How many instances were detected in each photo that was searched?",
+        f"""{_CATEGORY} MATCH (c)-[:SEARCHED]->(i:Image)
+        OPTIONAL MATCH (i)<-[:IN_IMAGE]-(d:Detection) WHERE d.category = c.pgid
+        RETURN i.name AS photo, i.pgid AS key, count(d.pgid) AS instances ORDER BY instances DESC, photo, key""",
+    ),
+    "missing-part": NamedQuery(
+        "In which photos does a detection lack a part?",
+        f"""{_PARTS} AND p.name = $part MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)
+        WHERE NOT EXISTS {{ MATCH (d)-[:SHOWS]->(p) }} AND NOT EXISTS {{ MATCH (d)-[:MATCHED]->(p) }}
+        RETURN {_DETECTION} ORDER BY photo, instance""",
+    ),
+    "part-shares": NamedQuery(
+        "What share of each detected object does each part take?",
+        f"""{_DETECTIONS} MATCH (d)-[s:SHOWS]->(p:Part)
+        RETURN i.name AS photo, d.number AS instance, p.name AS part, s.area AS pixels, 1.0 * s.area / d.area AS share
+        ORDER BY photo, instance, part""",
+    ),
+    "weakest-detections": NamedQuery(
+        "Which twenty detections are least certain?",
+        f"{_DETECTIONS} RETURN {_DETECTION}, {_BOX} ORDER BY score, photo, instance LIMIT 20",
+    ),
+    "largest-detections": NamedQuery(
+        "Which twenty detections fill most of their photo?",
+        f"""{_DETECTIONS} RETURN {_DETECTION}, 1.0 * d.area / i.width / i.height AS share, {_BOX}
+        ORDER BY share DESC, photo, instance LIMIT 20""",
+    ),
+    "explain": NamedQuery(
+        "Which parts matched in a photo's detections, and how well?",
+        """MATCH (i:Image {name: $photo})<-[:IN_IMAGE]-(d:Detection)-[m:MATCHED]->(p:Part)<-[:HAS_PART]-(c:Category)
+        WHERE d.pgid IS NOT NULL
+        RETURN c.name AS category, d.number AS instance, p.name AS part, m.likeness AS likeness, m.share AS share
+        ORDER BY category, instance, likeness DESC, part""",
+    ),
+    "together": NamedQuery(
+        "Which categories were detected in the same photos?",
+        """MATCH (a:Category)<-[:OF_CATEGORY]-(:Detection)-[:IN_IMAGE]->(i:Image)
+        MATCH (i)<-[:IN_IMAGE]-(:Detection)-[:OF_CATEGORY]->(b:Category) WHERE a.name < b.name AND i.pgid IS NOT NULL
+        RETURN a.name AS one, b.name AS other, count(DISTINCT i.pgid) AS photos ORDER BY photos DESC, one, other""",
+    ),
+}

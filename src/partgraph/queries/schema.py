@@ -1,0 +1,73 @@
+"""The labels, relationships and properties of a store, the same on both engines.
+
+Every node that partgraph writes has a `pgid`, unique within its label, and no statement touches a node without
+one. Bulk arrays are blobs, which a node owns under its own `pgid`.
+"""
+
+from dataclasses import dataclass, field
+
+from partgraph.vocabulary import PROPERTIES
+
+FORMAT = 1
+
+Columns = dict[str, type]
+
+_SHAPE: Columns = dict.fromkeys(PROPERTIES, float)
+_BOX: Columns = {"x": int, "y": int, "width": int, "height": int}
+_NUMBERED: Columns = {"category": str, "number": int}
+
+_COLUMNS: dict[str, Columns] = {
+    "Store": {"format": int, "backbone": str, "writes": int},
+    "Blob": {},
+    "Collection": {"name": str},
+    "Image": {"name": str, "width": int, "height": int, "regions": int},
+    "Region": {"image": str, "number": int, "depth": int, "area": float, **_BOX, **_SHAPE},
+    "Category": {"name": str, "revision": int, "occurrences": int},
+    "Part": {**_NUMBERED, "name": str, "support": int, "area": float, "coarse": bool, "fine": bool, **_SHAPE},
+    "Revision": {**_NUMBERED, "base": int, "name": str, "action": str, "time": str, "state": str},
+    "Evidence": {"category": str, "image": str, "revision": int, "position": int, "occurrences": int},
+    "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
+}
+NODES: dict[str, Columns] = {label: {"pgid": str, **columns} for label, columns in _COLUMNS.items()}
+
+INDEXED = (
+    ("Region", "image"),
+    ("Part", "category"),
+    ("Revision", "category"),
+    ("Evidence", "category"),
+    ("Evidence", "image"),
+    ("Detection", "category"),
+    ("Detection", "image"),
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A relationship type between two labels."""
+
+    source: str
+    type: str
+    target: str
+    columns: Columns = field(default_factory=dict, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.source}-{self.type}-{self.target}"
+
+
+LINKS = (
+    IN_COLLECTION := Link("Image", "IN_COLLECTION", "Collection"),
+    ROOT := Link("Image", "ROOT", "Region"),
+    REGION_CONTAINS := Link("Region", "CONTAINS", "Region"),
+    REGION_NEIGHBOR := Link("Region", "NEIGHBOR", "Region", {"strength": float}),
+    HAS_PART := Link("Category", "HAS_PART", "Part"),
+    PART_CONTAINS := Link("Part", "CONTAINS", "Part"),
+    PART_NEIGHBOR := Link("Part", "NEIGHBOR", "Part", {"strength": float}),
+    INSTANCE_OF := Link("Region", "INSTANCE_OF", "Part", {"occurrence": int, "share": float}),
+    LEARNED_FROM := Link("Category", "LEARNED_FROM", "Image", {"occurrences": int}),
+    HAS_REVISION := Link("Category", "HAS_REVISION", "Revision"),
+    SEARCHED := Link("Category", "SEARCHED", "Image", {"revision": int}),
+    IN_IMAGE := Link("Detection", "IN_IMAGE", "Image"),
+    OF_CATEGORY := Link("Detection", "OF_CATEGORY", "Category"),
+    MATCHED := Link("Detection", "MATCHED", "Part", {"likeness": float, "share": float}),
+    SHOWS := Link("Detection", "SHOWS", "Part", {"area": int}),
+)

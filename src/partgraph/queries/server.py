@@ -1,0 +1,134 @@
+"""The Neo4j engine, through the official driver."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import neo4j
+from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError
+from neo4j.graph import Entity, Path
+
+from partgraph.errors import QueryError, StoreError
+from partgraph.queries.engine import Row, T, Table, Transaction, require_format
+from partgraph.queries.schema import INDEXED, NODES
+
+RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
+
+logging.getLogger("neo4j").addHandler(logging.NullHandler())  # Its warnings repeat what is raised.
+
+
+class _Transaction:
+    def __init__(self, transaction: neo4j.ManagedTransaction) -> None:
+        self._transaction = transaction
+
+    def run(self, statement: str, /, **parameters: Any) -> list[Row]:
+        return [dict(record) for record in self._transaction.run(statement, parameters)]
+
+    def put(self, pgid: str, content: bytes) -> None:
+        self.run("CREATE (:Blob {pgid: $pgid, content: $content})", pgid=pgid, content=content)
+
+    def get(self, pgid: str) -> bytes | None:
+        rows = self.run("MATCH (b:Blob {pgid: $pgid}) RETURN b.content AS content", pgid=pgid)
+        return rows[0]["content"] if rows else None
+
+    def drop(self, pgids: list[str]) -> None:
+        self.run("UNWIND $pgids AS pgid MATCH (b:Blob {pgid: pgid}) DETACH DELETE b", pgids=pgids)
+
+
+class Server:
+    reads_are_stable = False
+
+    def __init__(self, address: str) -> None:
+        advice = "set NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE, and give --store as bolt://HOST:PORT"
+        if "@" in address:  # The address is not repeated: it may hold a password.
+            raise StoreError(f"A store's address cannot hold a user or a password; {advice}.")
+        password = os.environ.get("NEO4J_PASSWORD")
+        try:
+            parts = urlsplit(address)
+            self.address = f"{parts.scheme}://{parts.hostname}:{parts.port or 7687}"
+            self._driver = neo4j.GraphDatabase.driver(
+                address,
+                auth=(os.environ.get("NEO4J_USERNAME") or "neo4j", password) if password else None,
+                max_transaction_retry_time=RETRY_SECONDS,
+                notifications_min_severity="OFF",
+            )
+        except (DriverError, ValueError):
+            raise StoreError(f"The store's address is not one that Neo4j's driver takes; {advice}.") from None
+        self._database = os.environ.get("NEO4J_DATABASE") or None
+
+    def exists(self) -> bool:
+        with self._session() as session:  # Not retried, so that a wrong address fails at once.
+            rows = session.run("MATCH (s:Store {pgid: 'store'}) RETURN s.format AS format").value()
+        if rows:
+            require_format(rows[0], self.address)
+        return bool(rows)
+
+    def create(self) -> None:
+        statements = [
+            f"CREATE CONSTRAINT partgraph_{label} IF NOT EXISTS FOR (n:{label}) REQUIRE n.pgid IS UNIQUE"
+            for label in NODES
+        ]
+        statements += [
+            f"CREATE INDEX partgraph_{label}_{name} IF NOT EXISTS FOR (n:{label}) ON (n.{name})"
+            for label, name in INDEXED
+        ]
+        for statement in statements:
+            self.write(lambda transaction: transaction.run(statement))  # noqa: B023 - called at once
+        self.read(lambda transaction: transaction.run("CALL db.awaitIndexes()"))
+
+    def read(self, work: Callable[[Transaction], T]) -> T:
+        with self._session() as session:
+            return session.execute_read(lambda transaction: work(_Transaction(transaction)))
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        with self._session() as session:
+            return session.execute_write(lambda transaction: work(_Transaction(transaction)))
+
+    @contextmanager
+    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+        with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
+            transaction = session.begin_transaction(timeout=seconds)
+            try:
+                result = transaction.run(cypher, dict(parameters))
+                yield list(result.keys()), ([_plain(value) for value in record] for record in result)
+            except Neo4jError as error:
+                if "TimedOut" in (error.code or ""):
+                    raise TimeoutError from error
+                raise QueryError(f"The query failed: {error.message}") from error
+            finally:
+                transaction.cancel()  # Closing it would first fetch the rows that nobody wants.
+
+    def close(self) -> None:
+        self._driver.close()
+
+    @contextmanager
+    def _session(self, **options: Any) -> Iterator[neo4j.Session]:
+        try:
+            bookmarks = self._driver.execute_query_bookmark_manager  # A cluster's readers then see our writes.
+            with self._driver.session(database=self._database, bookmark_manager=bookmarks, **options) as session:
+                yield session
+        except AuthError as error:
+            raise StoreError(f"{self.address} refused the login; set NEO4J_USERNAME and NEO4J_PASSWORD.") from error
+        except ClientError as error:
+            raise StoreError(f"{self.address} refused the request: {error.message}") from error
+        except Neo4jError as error:
+            raise StoreError(
+                f"{self.address} failed ({error.message}); check its disk and its log, then run the command again."
+            ) from error
+        except DriverError as error:
+            raise StoreError(
+                f"Neo4j cannot be reached at {self.address} ({str(error).splitlines()[0]}); check that it is running "
+                "and that the scheme suits its encryption, then run the command again."
+            ) from error
+
+
+def _plain(value: Any) -> Any:
+    """A node or relationship as its properties, and a path as its nodes and relationships."""
+    if isinstance(value, Path):
+        return {"nodes": _plain(list(value.nodes)), "relationships": _plain(list(value.relationships))}
+    if isinstance(value, Entity | dict):
+        return {name: _plain(item) for name, item in sorted(value.items())}
+    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,56 @@
+"""What the methods of `PartGraph` return."""
+
+from dataclasses import dataclass
+
+from partgraph.detections import PhotoDetections
+
+
+@dataclass(frozen=True)
+class Ingested:
+    keys: tuple[str, ...]  # of every photo that was read, once each
+    added: int  # how many of them were new to the store
+    skipped: tuple[str, ...]  # a sentence for each file that could not be read
+
+
+@dataclass(frozen=True)
+class CategorySummary:
+    name: str
+    revision: int
+    photos: int  # that showed it
+    occurrences: int
+    parts: int  # the whole object is one of them
+
+
+@dataclass(frozen=True)
+class Growth:
+    category: CategorySummary
+    examined: int  # photos that it had not seen before
+    showing: int  # those of them that showed it
+
+
+@dataclass(frozen=True)
+class Learned:
+    categories: tuple[Growth, ...]
+    skipped: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Detected:
+    photos: tuple[PhotoDetections, ...]
+    skipped: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    category: str  # its name at this revision
+    revision: int
+    time: str  # UTC, ISO 8601
+    action: str
+    photos: int
+    occurrences: int
+
+
+@dataclass(frozen=True)
+class Moved:
+    photos: int
+    categories: int

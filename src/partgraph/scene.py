@@ -1,0 +1,138 @@
+"""A photo as the algorithms see it: fine leaves, a hierarchy of regions over them, and backbone patches."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray  # The element type and the shape of each array stand beside its field.
+
+SATURATION = 0.7  # of a photo's typical salience; a plain flank then stands out as much as an eye
+
+
+def unit(vectors: Array) -> Array:
+    """Scale the last axis to length 1; a zero vector stays zero."""
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+
+
+@dataclass(frozen=True)
+class Photo:
+    """An upright, decoded photo."""
+
+    key: str  # a hash of the file's content
+    name: str  # the path below the folder that was given
+    size: tuple[int, int]  # full width and height
+    pixels: Array  # (height, width, 3) uint8; smaller than `size` for a large photo
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """The finest partition of a photo. Every region and every outline is a union of leaves."""
+
+    labels: Array  # (height, width) leaf of each working pixel
+    moments: Array  # (leaves, 6) sums of 1, y, x, yy, xy and xx
+    colour: Array  # (leaves, 3) mean CIELAB
+    frame: Array  # (leaves,) pixels on the photo's edge
+    edges: Array  # (edges, 2) leaves that touch
+    border: Array  # (edges,) length of the common border
+    gradient: Array  # (edges,) mean colour gradient along it
+
+    def __len__(self) -> int:
+        return len(self.moments)
+
+    @property
+    def area(self) -> Array:
+        return self.moments[:, 0]
+
+    @property
+    def centre(self) -> Array:
+        return self.moments[:, 1:3] / self.moments[:, :1]
+
+
+@dataclass(frozen=True)
+class Patches:
+    """The backbone's view of a photo. Without a backbone the tokens have no columns."""
+
+    tokens: Array  # (rows, columns, width) unit vectors
+    salience: Array  # (rows, columns) how much each patch stands out; the mean is 1
+
+    @property
+    def flat(self) -> Array:
+        return self.tokens.reshape(self.salience.size, self.tokens.shape[2])
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Regions ordered by containment: children come before their parents, and the root is last."""
+
+    parent: Array  # (regions,) the root is its own parent
+    leaf_region: Array  # (leaves,) smallest region that holds each leaf, or -1 outside the root
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    @cached_property
+    def within(self) -> Array:
+        """(regions, regions): whether the row contains the column, or is it."""
+        within = np.eye(len(self), dtype=bool)
+        for region, parent in enumerate(self.parent[:-1]):
+            within[parent] |= within[region]
+        return within
+
+    @property
+    def members(self) -> Array:
+        """(regions, leaves): whether the region holds the leaf."""
+        return self.within[:, self.leaf_region] & (self.leaf_region >= 0)
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A connected segmentation tree: a tree of regions, what each looks like, and neighbour edges among siblings."""
+
+    tree: Tree
+    area: Array  # (regions,) share of the root's area
+    properties: Array  # (regions, len(PROPERTIES)) in [0, 1]
+    descriptors: Array  # (regions, width) mean token
+    neighbours: Array  # (regions, regions) share of the row's Voronoi border that it has with the column
+
+    def __len__(self) -> int:
+        return len(self.tree)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that learning and detection need of one photo."""
+
+    key: str
+    leaves: Leaves
+    patches: Patches
+    tree: Tree
+
+    @cached_property
+    def spread(self) -> sparse.csr_array:
+        return spread(self.leaves, self.patches)
+
+    @cached_property
+    def salience(self) -> Array:
+        """(leaves,) how much each leaf stands out, in [0, 1] whatever the size of what stands out."""
+        salience = self.spread @ self.patches.salience.ravel()
+        typical = np.quantile(salience, 0.5, weights=salience * self.leaves.area, method="inverted_cdf")
+        return np.minimum(salience / (SATURATION * typical), 1)
+
+    def pool(self, members: Array) -> Array:
+        """The mean token of each set of leaves: (sets, leaves) to (sets, width)."""
+        weights = (members * self.leaves.area.astype(np.float32)) @ self.spread
+        return (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)) @ self.patches.flat
+
+
+def spread(leaves: Leaves, patches: Patches) -> sparse.csr_array:
+    """(leaves, patches): bilinear weights that carry values from patches to the leaves' centres."""
+    grid = np.array(patches.salience.shape)
+    at = np.clip((leaves.centre + 0.5) * grid / leaves.labels.shape - 0.5, 0, grid - 1)
+    corners = at.astype(int)[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]
+    weights = (1 - np.abs(corners - at[:, None])).prod(axis=2).astype(np.float32)
+    columns = np.minimum(corners, grid - 1) @ [grid[1], 1]
+    starts = np.arange(0, weights.size + 1, 4)
+    return sparse.csr_array((weights.ravel(), columns.ravel(), starts), shape=(len(at), grid.prod()))

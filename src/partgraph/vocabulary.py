@@ -1,0 +1,25 @@
+"""Names that the algorithms, the store and the fronts share. Importing them costs nothing."""
+
+from typing import Literal
+
+BackboneName = Literal["dinov2-small", "none"]
+Level = Literal["coarse", "fine"]
+
+DESCRIPTOR_WIDTHS = {"dinov2-small": 384, "none": 0}
+
+THRESHOLD = 0.5
+"""The score from which an instance is reported by default."""
+
+PROPERTIES = (
+    "contrast",
+    "relative_area",
+    "area_dispersion",
+    "moment",
+    "raggedness",
+    "axis_angle",
+    "displacement",
+    "displacement_angle",
+    "context",
+    "context_angle",
+)
+"""Ahuja and Todorovic's eight region properties. The last two are vectors, and take two columns each."""
