@@ -47,7 +47,6 @@ def test_finds_the_optimum_of_small_graphs():
         assert len(set(result.left)) == len(set(result.right)) == len(pairs)
         assert result.value == pytest.approx(value_of(pairs, affinity, left, right, 0.2), abs=1e-4)
         found.append(result.value > brute_force(affinity, left, right, 0.2) - 1e-4)
-    print(np.mean(found))
     assert np.mean(found) >= 0.95
 
 
@@ -70,7 +69,6 @@ def test_edges_recover_planted_matches_better_than_nodes_alone():
         with_edges.append((order[result.right] == result.left).sum() / len(affinity))
         rows, columns = linear_sum_assignment(affinity, maximize=True)
         without.append(np.mean(order[columns] == rows))
-    print(np.mean(with_edges), np.mean(without))
     assert np.mean(with_edges) > np.mean(without) + 0.2
 
 

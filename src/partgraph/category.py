@@ -17,6 +17,7 @@ class Occurrence:
     outline: Array  # the photo's leaves that it covers, as packed bits
     parts: Array  # (nodes,) part id
     regions: Array  # (nodes, 2) the photo's regions that each node was cut from; the same twice, unless a union
+    levels: Array  # (nodes, 2) 1 for a node of the coarse level, and of the fine one
     area: Array  # (nodes,) share of the object
     properties: Array  # (nodes, len(PROPERTIES))
     descriptors: Array  # (nodes, width) unit vectors
@@ -44,7 +45,8 @@ class Union:
     ids: Array  # (nodes,) ascending, and never used again for another part
     established: Array  # (nodes,) bool
     born: Array  # (nodes,) number of occurrences before its first
-    area: Array  # (nodes,) this and the rest are sums over occurrences
+    levels: Array  # (nodes, 2) this and the rest are sums over occurrences
+    area: Array  # (nodes,)
     properties: Array  # (nodes, len(PROPERTIES))
     squares: Array  # (nodes, len(PROPERTIES)) of the properties
     descriptors: Array  # (nodes, width)
@@ -57,7 +59,7 @@ class Union:
     def blank(cls, ids: Array, width: int, born: int = 0) -> "Union":
         """Nodes that no occurrence supports yet."""
         count, columns = len(ids), len(PROPERTIES)
-        sums = [np.zeros((count, *shape)) for shape in [(), (columns,), (columns,), (width,), *[(count,)] * 4]]
+        sums = [np.zeros((count, *shape)) for shape in [(2,), (), (columns,), (columns,), (width,), *[(count,)] * 4]]
         return cls(ids, ids == WHOLE, np.full(count, born), *sums)
 
     def __len__(self) -> int:

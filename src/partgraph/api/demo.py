@@ -5,8 +5,8 @@ from pathlib import Path
 from PIL import Image
 from skimage import data
 
-# The gaps between the six columns and the four rows of coins.
-COLUMNS, ROWS = (0, 73, 128, 184, 243, 303, 384), (10, 88, 160, 230, 303)
+MIDDLE = 153  # the row of pixels between the upper twelve coins and the lower twelve
+COLUMNS = (0, 73, 128, 183, 243, 303, 384)  # the gaps between the upper coins
 
 
 def write_demo_photos(folder: Path) -> tuple[Path, Path]:
@@ -16,11 +16,10 @@ def write_demo_photos(folder: Path) -> tuple[Path, Path]:
     """
     learn, new, coins = folder / "learn", folder / "new", data.coins()
     photos = {learn / "grass.png": data.grass(), new / "cat.png": data.chelsea(), new / "gravel.png": data.gravel()}
-    for row in range(3):
-        for column, place in ((0, learn), (1, learn), (2, learn), (4, new)):
-            if place == learn or row != 1:
-                crop = coins[ROWS[row] : ROWS[row + 2], COLUMNS[column] : COLUMNS[column + 2]]
-                photos[place / f"coins-{row}{column}.png"] = crop
+    photos[new / "coins.png"] = coins[MIDDLE:]
+    for width in (2, 3):
+        for left in range(len(COLUMNS) - width):
+            photos[learn / f"coins-{width}-{left}.png"] = coins[:MIDDLE, COLUMNS[left] : COLUMNS[left + width]]
     for path, pixels in photos.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels).save(path)

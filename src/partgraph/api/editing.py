@@ -3,6 +3,8 @@
 import re
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
+
 from partgraph.api.graphs import find_photo
 from partgraph.api.querying import no_part
 from partgraph.api.workspace import valid_name
@@ -68,12 +70,14 @@ def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
 def _rebuild(tx: Transaction, history: list[Revision], target: Revision, action: str) -> int:
     """Commit, as a new revision, the fold of the evidence that `target` has now."""
     width = DESCRIPTOR_WIDTHS[tx.run(statements.HEADER)[0]["backbone"]]
-    state = {"part_names": target.part_names, "next_part": history[-1].next_part, "revision": len(history)}
+    blank = Category.blank(target.name, width)
+    blank = replace(blank, part_names=target.part_names, next_part=history[-1].next_part, revision=len(history))
     counted = revisions.evidence(tx, history, target.number)
     evidence = (
         (item, codec.unpack_patches(codec.load(tx, item.photo))) for item in categories.read_evidence(tx, counted)
     )
-    category = refold(replace(Category.blank(target.name, width), **state), evidence, target.parts)  # type: ignore[arg-type]
+    with threadpool_limits(1):  # as in learning, so that sums round alike
+        category = refold(blank, evidence, target.parts)
     number = categories.commit(tx, target.category, category, action, base=target.number)
     categories.relink(tx, target.category, category, counted)
     return number

@@ -50,8 +50,9 @@ def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **am
 def show(tx: Transaction, name: str) -> Image.Image:
     graph = category_graph(tx, name)
     whole, *parts = graph
-    coarse = [part for part in parts if graph.nodes[part]["coarse"] and not graph.nodes[part]["fine"]]
-    columns = [column for column in ([whole], coarse, [part for part in parts if graph.nodes[part]["fine"]]) if column]
+    coarse = [part for part in parts if graph.nodes[part]["coarse"]]
+    fine = [part for part in parts if graph.nodes[part]["fine"] and part not in coarse]
+    columns = [column for column in ([whole], coarse, fine) if column]
     examples: dict[str, list[Image.Image]] = {part: [] for column in columns for part in column}
     history = revisions.history(tx, graph.graph["pgid"])
     counted = [row for row in revisions.evidence(tx, history, len(history)) if row["occurrences"]][-EXAMPLE_PHOTOS:]

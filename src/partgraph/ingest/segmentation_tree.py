@@ -13,8 +13,6 @@ PROJECTED_WIDTH = (
 COLOUR_SCALE = 120  # CIELAB units that count as much as a unit of distance between tokens
 PLAIN_WEIGHT = 0.25  # What a leaf with no salience weighs; salient things get more, and smaller, regions.
 MOST_SALIENCE = 3  # so that an eye or a badge does not take the regions of a whole object
-SMALLEST_SHARE, LARGEST_SHARE = 0.025, 0.5  # of a subtree's area; other regions say little about its structure
-NEARLY_ALL = 0.75  # of a region; a child this large stands for it
 
 
 def segment(leaves: Leaves, tokens: Array, salience: Array) -> Tree:
@@ -34,7 +32,7 @@ def segment(leaves: Leaves, tokens: Array, salience: Array) -> Tree:
     last[: len(leaves)] = False
     keep = last[parent] & (~last | (contrast[parent] > PERSISTENCE * contrast))
     keep[-1] = True
-    return _keeping(parent, np.arange(len(leaves)), keep)
+    return keeping(parent, np.arange(len(leaves)), keep)
 
 
 def project(tokens: Array) -> Array:
@@ -42,24 +40,7 @@ def project(tokens: Array) -> Array:
     return tokens @ directions / PROJECTED_WIDTH**0.5
 
 
-def subtree(tree: Tree, area: Array, inside: Array) -> tuple[Tree, Array]:
-    """The part of a tree that lies on the leaves `inside`, under one root.
-
-    Also returns the region of `tree` that each new region was cut from.
-    """
-    members = tree.members
-    whole, held = members @ area, members @ (area * inside)
-    keep = (held >= SMALLEST_SHARE * held[-1]) & (held >= whole / 2)
-    keep &= ~np.any(tree.within & ~np.eye(len(tree), dtype=bool) & keep & (held > NEARLY_ALL * held[:, None]), axis=1)
-    keep &= held <= LARGEST_SHARE * held[-1]
-    keep[-1] = True
-    sources = np.flatnonzero(keep)
-    sources[-1] = np.argmax(held / (whole + held[-1] - held))
-    kept = _keeping(tree.parent, tree.leaf_region, keep)
-    return Tree(kept.parent, np.where(inside, kept.leaf_region, -1)), sources
-
-
-def _keeping(parent: Array, leaf_region: Array, keep: Array) -> Tree:
+def keeping(parent: Array, leaf_region: Array, keep: Array) -> Tree:
     """Drop the regions that are not kept, handing what they held to their nearest kept ancestor."""
     heir = np.where(keep, np.arange(len(parent)), parent)
     while not keep[heir].all():

@@ -19,7 +19,7 @@ from partgraph.scene import Array, Scene, unit
 
 FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
-REGION_VOTE = 0.06  # what lying in a part's matched region adds to a leaf's cosine with that part
+REGION_VOTE = 0.03  # what lying in a part's matched region adds to a leaf's cosine with that part
 TRACE = 0.3  # of its usual size; an unmatched part that wins less of an instance is missing
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
 

@@ -20,7 +20,6 @@ PARTNERS = 4  # Each photo is matched with this many, so the work is linear in p
 LINKED = 0.25  # Two photos show the same thing if this share of what stands out in them matches,
 LINKED_RELATIVE = 0.65  # and this share of what the closer partners of each reach.
 FEWEST_PHOTOS = 3  # that show an object, for it to recur
-BACKDROP_FRAME = 0.5  # What runs along this share of a photo's edge is a backdrop.
 
 Mapper = Callable[..., Iterable]  # `map`, or the like of an executor's
 
@@ -115,5 +114,5 @@ def _likeness(one: Sighting, other: Sighting, found: Match) -> float:
 
 
 def _is_backdrop(photo: Sighting, recurrence: Array) -> bool:
-    inside, frame = recurring_belief(photo, recurrence) > 0.5, photo.scene.leaves.frame
-    return not inside.any() or frame @ inside > BACKDROP_FRAME * frame.sum()
+    inside = recurring_belief(photo, recurrence) > 0.5
+    return not inside.any() or photo.scene.leaves.is_backdrop(inside)

@@ -33,5 +33,5 @@ def fit(sums: FigureGround, ridge: float = RIDGE) -> Array:
 def belief(weights: Array, scene: Scene) -> Array:
     """(leaves,) about 1 on the figure and 0 on the ground. Without tokens, the figure is whatever stands out."""
     if len(weights) == 1:
-        return scene.salience
+        return scene.salience * (not scene.leaves.is_backdrop(scene.salience > 0.5))
     return scene.spread @ (scene.patches.flat @ weights[:-1].astype(np.float32)) + weights[-1]

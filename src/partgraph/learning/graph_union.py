@@ -44,7 +44,7 @@ def assign(union: Union, found: Subgraph, next_part: int) -> Occurrence:
         parts[new] = next_part + np.arange(len(new))
     kept = np.flatnonzero(parts >= 0)
     among = np.ix_(kept, kept)
-    values = graph.area[kept], graph.properties[kept], graph.descriptors[kept]
+    values = found.levels[kept], graph.area[kept], graph.properties[kept], graph.descriptors[kept]
     edges = graph.edges.contains[among] / EDGE_WEIGHT, graph.edges.strength[among]
     # Rounded as the store rounds them, so that refolding gives the same union to the last bit.
     rounded = (array.astype(np.float16) for array in values + edges)
@@ -58,6 +58,7 @@ def add(union: Union, occurrence: Occurrence, spared: Collection[int] = ()) -> U
     for field in fields(Union):
         getattr(grown, field.name)[np.ix_(old, old) if field.name in SQUARE else old] = getattr(union, field.name)
     among = np.ix_(new, new)
+    grown.levels[new] += occurrence.levels
     grown.area[new] += occurrence.area
     grown.properties[new] += occurrence.properties
     grown.squares[new] += occurrence.properties.astype(float) ** 2

@@ -8,8 +8,9 @@ from partgraph.category import Union
 from partgraph.learning.graph_union import select
 from partgraph.scene import Array
 
-LEVELS = {"coarse": 0.45, "fine": 0.2}  # the largest share of the object that a part of each level has
-USUALLY = 0.3  # An edge is the model's if it held in this share of the occurrences that had both its ends.
+COVER = 0.78  # A level has the fewest parts that, on average, cover this share of what all its nodes do.
+USUALLY = 0.25  # An edge is the model's if it held in this share of the occurrences of its rarer, or inner, end.
+SELDOM = 0.15  # A part that no coarse part held in this share of its occurrences lies directly in the whole.
 
 
 @dataclass(frozen=True)
@@ -17,27 +18,28 @@ class PartGraph:
     union: Union  # of the established parts alone
     parent: Array  # (parts,) the whole is its own parent
     neighbours: Array  # (parts, parts) mean strength, or 0
-    levels: dict[str, Array]  # (parts,) bool for each of LEVELS; no part of a level contains another
+    levels: dict[str, Array]  # (parts,) bool, for "coarse" and "fine"; a part that is not split further can be both
 
 
 def part_graph(union: Union) -> PartGraph:
     union = select(union, union.established)
-    area, together = union.mean(union.area), union.together + 0.5
-    # Only a larger part can be a parent, so there are no cycles.
-    holds = union.contains / together * (area[:, None] > area)
-    inner = holds.copy()
-    inner[0] = USUALLY
-    parent = inner.argmax(axis=0)
-    neighbours = union.strength / np.maximum(union.adjacent, 1) * (union.adjacent / together >= USUALLY)
-    nested = holds > USUALLY / 2
-    return PartGraph(union, parent, neighbours, {name: _level(union, nested, most) for name, most in LEVELS.items()})
+    area, support = union.mean(union.area), np.maximum(union.support, 1)
+    coarse, fine = (_level(counts, area) for counts in union.levels.T)
+    # A parent is a larger part of the coarse level, or else the whole, so there are no cycles.
+    holds = union.contains / support * (area[:, None] > area)
+    coarse &= holds[coarse].max(axis=0) < USUALLY
+    holds *= coarse[:, None] & ~coarse
+    holds[0] = SELDOM
+    often = union.adjacent / np.minimum(support, support[:, None]) >= USUALLY
+    neighbours = union.strength / np.maximum(union.adjacent, 1) * often
+    return PartGraph(union, holds.argmax(axis=0), neighbours, {"coarse": coarse, "fine": fine})
 
 
-def _level(union: Union, nested: Array, most: float) -> Array:
-    """Parts that are large and well supported, none within another; the whole object if there are none."""
-    area = union.mean(union.area)
-    chosen = np.zeros(len(union), bool)
-    for part in np.argsort(-union.support * np.sqrt(area), kind="stable"):
-        chosen[part] = area[part] <= most and not (chosen & (nested[part] | nested[:, part])).any()
+def _level(counts: Array, area: Array) -> Array:
+    """The parts that were most often in a level; the whole object if none ever was."""
+    order = np.argsort(-counts, kind="stable")
+    covered = (counts * area)[order]
+    chosen = np.zeros(len(counts), bool)
+    chosen[order] = np.cumsum(covered) - covered < COVER * covered.sum()
     chosen[0] = not chosen.any()
     return chosen

@@ -7,15 +7,15 @@ from partgraph.learning.outline import pieces
 from partgraph.scene import Array, Scene, unit
 
 SMALLEST_OBJECT = 0.002  # of the photo; about one and a half patches
-FRAGMENT_GAP = 0.3  # A piece this near a larger one, against the square root of its area, may belong to it,
-TWINS = 0.85  # unless their cosine is this high: two objects side by side look alike, two ends of one do not.
+FRAGMENT_GAP = 0.3  # A piece this near a larger one, against the square root of its area, may belong to it.
+LESS_WHOLE = 0.85  # It does if its likeness to a whole object is below this share of the larger one's.
 
 
 def objects(scene: Scene, figure: Array, whole: Array) -> list[Array]:
     """The leaves of each object in a figure, largest piece first.
 
-    A fence or a rider cuts an object into pieces: a piece joins a larger one nearby if together they look more
-    like the descriptor `whole`.
+    A fence or a rider cuts an object into pieces. A piece joins a larger one nearby if it is no whole object by
+    itself, or if the two differ from the descriptor `whole` in opposite ways, as a front and a back do.
     """
     leaves = scene.leaves
     found: list[Array] = []
@@ -24,8 +24,8 @@ def objects(scene: Scene, figure: Array, whole: Array) -> list[Array]:
             gap = KDTree(leaves.centre[larger]).query(leaves.centre[piece])[0].min()
             if gap > FRAGMENT_GAP * np.sqrt(leaves.area @ larger):
                 continue
-            one, other, joined = unit(scene.pool(np.array([larger, piece, larger | piece])))
-            if one @ other < TWINS and joined @ whole > one @ whole:
+            one, other = unit(scene.pool(np.array([larger, piece])))
+            if other @ whole < LESS_WHOLE * (one @ whole) or one @ other < (one @ whole) * (other @ whole):
                 found[index] = larger | piece
                 break
         else:

@@ -13,7 +13,7 @@ EDGE_WEIGHT = 0.35  # scales all edges, so that a node's matched edges together 
 PROPERTY_WEIGHT = 0.5  # the share of two regions' likeness that wholly different properties take away
 SIZE_WEIGHT = 0.12  # the same for each factor of e between two regions' shares of their roots
 PROPERTY_SCALE = 0.8  # without descriptors, the distance between properties at which likeness falls to 1 / e
-CONTENDER = 0.85  # Within objects all is somewhat alike: a pair needs this share of both its nodes' best affinity.
+CONTENDER = 0.92  # Within objects all is somewhat alike: a pair needs this share of both its nodes' best affinity.
 FLOOR = 0.2  # Unrelated regions stay below this affinity.
 
 

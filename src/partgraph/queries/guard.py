@@ -59,9 +59,15 @@ def _refuse_effects(tokens: list[tuple[str | None, str]]) -> None:
         is_member = before == "." and (owner[0] in ("word", "name") or owner[1] in (")", "]", "}"))
         if text == ";":
             raise QueryError("A query is one statement; run the others one by one.")
-        if kind in ("word", "name") and before == "." and after == "(" and owner[1] != ".":
-            if owner[1].upper() not in BUILT_IN or tokens[at - 3][1] == ".":
-                raise QueryError(f"A query cannot call {owner[1]}.{text}, which might do more than read the graph.")
+        if kind in ("word", "name") and after == "(" and _is_from_plugin([text for _, text in tokens[: at + 1]]):
+            raise QueryError(f"A query cannot call {text}, a plugin's function, which might do more than read.")
         is_subquery = text.upper() == "CALL" and after in ("{", "(")  # Its clauses are checked like the rest.
         if kind == "word" and text.upper() in REFUSED and not (is_member or is_subquery or after == ":"):
             raise QueryError(f"A query only reads, so it cannot use {text}; if that is a name, put it in `backticks`.")
+
+
+def _is_from_plugin(words: list[str]) -> bool:
+    """Whether the function that the words end with has a namespace that is not one of Cypher's own."""
+    if words[-2] != "." or words[-3] == ".":
+        return "." in words[-1]
+    return words[-3].upper() not in BUILT_IN or words[-4] == "."

@@ -90,16 +90,14 @@ class Server:
     @contextmanager
     def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
         with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
-            transaction = session.begin_transaction(timeout=seconds)
             try:
-                result = transaction.run(cypher, dict(parameters))
-                yield list(result.keys()), ([_plain(value) for value in record] for record in result)
+                with session.begin_transaction(timeout=seconds) as transaction:
+                    result = transaction.run(cypher, dict(parameters))
+                    yield list(result.keys()), ([_plain(value) for value in record] for record in result)
             except Neo4jError as error:
                 if "TimedOut" in (error.code or ""):
                     raise TimeoutError from error
                 raise QueryError(f"The query failed: {error.message}") from error
-            finally:
-                transaction.cancel()  # Closing it would first fetch the rows that nobody wants.
 
     def close(self) -> None:
         self._driver.close()

@@ -1,0 +1,24 @@
+"""What the benchmarks share."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    default = Path(__file__).resolve().parents[2] / "shared"
+    parser.add_argument("--shared", type=Path, default=default, help="the folder with data/, score.py and yardstick.py")
+    return parser
+
+
+def command(*words: object) -> list[str]:
+    return [sys.executable, "-m", "partgraph", *map(str, words)]
+
+
+def partgraph(*words: object, check: bool = True) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command(*words), capture_output=True, text=True)
+    if check and done.returncode:
+        sys.exit(f"partgraph {words[0]} failed: {done.stderr}")
+    return done

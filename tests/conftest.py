@@ -1,0 +1,81 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from support.neo4j_server import Neo4j, missing_tools
+
+from partgraph import PartGraph
+from partgraph.api.demo import write_demo_photos
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run the durability tests at their full length")
+    parser.addoption("--require-neo4j", action="store_true", help="fail where the Neo4j tests would skip")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("NEO4J_") or name == "PARTGRAPH_STORE"]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def running_server(request, tmp_path_factory):
+    if missing := missing_tools():
+        stop = pytest.fail if request.config.getoption("--require-neo4j") else pytest.skip
+        stop(f"The Neo4j tests need Java 17 or 21, Maven and OpenSSL; not found: {', '.join(missing)}")
+    server = Neo4j(tmp_path_factory.mktemp("neo4j"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def server(running_server, clean_environment, monkeypatch):
+    """An empty Neo4j, with its password in the environment."""
+    monkeypatch.setenv("NEO4J_PASSWORD", running_server.password)
+    running_server.run("MATCH (n) DETACH DELETE n")
+    return running_server
+
+
+@pytest.fixture(params=["embedded", "neo4j"])
+def address(request, tmp_path):
+    """Where an empty store can be made, on each engine."""
+    return request.getfixturevalue("server").address if request.param == "neo4j" else str(tmp_path / "store")
+
+
+@pytest.fixture
+def graph(address):
+    with PartGraph(address) as graph:
+        yield graph
+
+
+@pytest.fixture(scope="session")
+def coins(tmp_path_factory):
+    """The demo's photos, and an export of a store that learned them in two runs and saved its detections."""
+    folder = tmp_path_factory.mktemp("coins")
+    known, new = write_demo_photos(folder)
+    runs = [sorted(known.glob("coins-2-*")), [*sorted(known.glob("coins-3-*")), known / "grass.png"]]
+    with PartGraph(folder / "store") as graph:
+        for photos in runs:
+            graph.learn(photos, name="coin", collection="old")
+        detected = graph.detect(new, save=True)
+        graph.export(folder / "coins.zip")
+    return SimpleNamespace(
+        known=known, new=new, runs=runs, store=folder / "store", export=folder / "coins.zip", detected=detected
+    )
+
+
+@pytest.fixture
+def learned(graph, coins):
+    graph.import_(coins.export)
+    return graph
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("The benchmark photos are not in ../shared")
+    return folder

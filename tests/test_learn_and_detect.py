@@ -1,0 +1,146 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from pycocotools.coco import COCO
+from skimage import data
+from support.scenes import iou, toy, write_toys
+from support.stores import contents, model
+
+from partgraph import NothingToLearnError, PartGraph, PartgraphError, StoreError
+
+
+def test_finds_each_new_coin_and_nothing_else(coins):
+    found = {photo.name: photo.detections for photo in coins.detected.photos}
+    assert {name: len(detections) for name, detections in found.items()} == {
+        "cat.png": 0,
+        "coins.png": 12,
+        "gravel.png": 0,
+    }
+    for coin in found["coins.png"]:
+        _, _, width, height = coin.mask.box
+        assert coin.mask.area == pytest.approx(np.pi * width * height / 4, rel=0.1)
+        assert 0.5 <= coin.score <= 1
+        assert (sum(part.mask.to_array().astype(int) for part in coin.parts) == coin.mask.to_array()).all()
+
+
+def test_both_engines_and_any_number_of_threads_give_the_same(address, coins):
+    with PartGraph(address, jobs=1) as graph, PartGraph(coins.store) as other:
+        for photos in coins.runs:
+            graph.learn(photos[::-1], name="coin")
+        assert model(graph, "coin") == model(other, "coin")
+        assert graph.detect(coins.new) == coins.detected
+        assert graph.query("learned-from", {"category": "coin"})[0] == {"photo": "grass.png", "occurrences": 0}
+
+
+def test_writes_coco_and_overlays(coins, tmp_path):
+    shutil.copytree(coins.new, tmp_path / "photos" / "sub")
+    for _ in range(2):  # The second run must not take the first one's overlays for photos.
+        PartGraph(coins.store).detect("photos", out="photos/out", level="coarse")
+        dataset = COCO("photos/out/detections.json")
+        assert [image["file_name"] for image in dataset.imgs.values()] == [
+            "sub/cat.png",
+            "sub/coins.png",
+            "sub/gravel.png",
+        ]
+    assert len(dataset.anns) == 12
+    assert all(dataset.annToMask(found).sum() == found["area"] for found in dataset.anns.values())
+    assert Image.open("photos/out/overlays/sub/coins.png.jpg").size == Image.open(coins.new / "coins.png").size
+    with pytest.raises(PartgraphError, match="written over"):
+        PartGraph(coins.store).detect("photos/out/overlays", out="photos/out")
+
+
+@pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
+def test_outlines_are_at_full_size(tmp_path, backbone):
+    graph = PartGraph(backbone=backbone)
+    graph.learn(write_toys(tmp_path / "toys", range(6)), name="toy")
+    photo, truth = toy(99, size=(2001, 1499))
+    photo.save("large.png", compress_level=1)
+    (found,) = graph.detect("large.png").photos[0].detections
+    assert iou(found.mask.to_array(), truth) > 0.96
+    assert sum(part.mask.area for part in found.parts) == found.mask.area
+
+
+@pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
+def test_odd_photos_give_nothing(tmp_path, backbone):
+    graph = PartGraph(backbone=backbone)
+    graph.learn(write_toys(tmp_path / "toys", range(4)), name="toy")
+    for size in [(1, 1), (64, 64), (2000, 100), (1, 3000)]:
+        Image.new("RGB", size, "grey").save(f"{size}.png")
+    assert [photo.detections for photo in graph.detect(tmp_path.glob("*.png"), save=True).photos] == [()] * 4
+    assert graph.learn(name="toy").categories[0].showing == 0
+    assert graph.check() == []
+
+
+def test_textures_and_unrelated_photos_are_no_category(tmp_path):
+    for name in ("grass", "gravel", "brick"):
+        for number, piece in enumerate(np.array_split(getattr(data, name)()[:300], 3, axis=1)):
+            Image.fromarray(piece).save(f"{name}{number}.png")
+    for name in ("chelsea", "coffee", "rocket"):
+        Image.fromarray(getattr(data, name)()).save(f"{name}.png")
+    graph = PartGraph()
+    with pytest.raises(NothingToLearnError, match="No object recurs in these 12 photos"):
+        graph.learn(tmp_path, name="thing")
+    assert graph.categories() == []
+    # Outnumbered by backgrounds, an object is still the one that is found.
+    graph.ingest(write_toys(tmp_path / "toys", range(3)))
+    assert graph.learn(name="thing").categories[0].showing == 3
+    assert {row["photo"] for row in graph.query("learned-from", {"category": "thing"}) if row["occurrences"]} == {
+        f"toy-{n}.png" for n in range(3)
+    }
+
+
+def test_learning_a_photo_again_changes_nothing(learned, coins, tmp_path):
+    before = contents(learned)
+    shutil.copy(coins.runs[0][0], "another name.png")
+    (growth,) = learned.learn([coins.known, "another name.png"], name="coin").categories
+    assert growth.examined == 0
+    assert contents(learned) == before
+
+
+def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path):
+    shutil.copytree(coins.known, "old")
+    graph.learn("old", name="coin")
+    shutil.rmtree("old")
+    before = graph.category_graph("coin")
+    graph.rename("coin", "rim", part=list(before)[1])
+    ImageOps.mirror(Image.open(coins.runs[0][0])).save("one.png")
+    (growth,) = graph.learn("one.png", name="coin").categories
+    assert (growth.showing, growth.category.occurrences) == (1, before.graph["occurrences"] + 4)
+    after = graph.category_graph("coin")
+    assert list(after)[: len(before)] == ["whole", "rim", *list(before)[2:]]
+    assert after.nodes["rim"]["pgid"] == before.nodes[list(before)[1]]["pgid"]
+    assert graph.check() == []
+
+
+def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path):
+    toys, before = write_toys(tmp_path / "toys", range(4)), model(learned, "coin")
+    assert [(g.category.name, g.showing) for g in learned.learn(toys).categories] == [("coin", 0), ("object-1", 4)]
+    assert model(learned, "coin") == before
+    assert [g.category.name for g in learned.learn(write_toys(toys, [5])).categories] == ["coin", "object-1"]
+    photos = learned.detect([coins.new / "coins.png", write_toys(tmp_path / "new", [9])]).photos
+    assert [{found.category for found in photo.detections} for photo in photos] == [{"coin"}, {"object-1"}]
+
+
+def test_a_collection_limits_what_is_learned(graph, tmp_path):
+    graph.ingest(write_toys(tmp_path / "a", range(3)), collection="a")
+    graph.ingest(write_toys(tmp_path / "b", range(3, 5)), collection="b")
+    assert graph.learn(name="toy", collection="a").categories[0].category.photos == 3
+
+
+def test_backbones_do_not_mix(learned, address, tmp_path):
+    with PartGraph(address, backbone="none") as other, pytest.raises(StoreError, match="cannot mix"):
+        other.ingest(write_toys(tmp_path / "toys", [0]))
+
+
+def test_horses(shared, tmp_path):
+    task = shared / "data" / "horses"
+    PartGraph().learn(task / "train", name="horse")
+    PartGraph().detect(task / "test", out="out")
+    scorer = [sys.executable, shared / "score.py", task / "test.json", "out/detections.json"]
+    figures = json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
+    assert figures["iou"] >= 0.88 and figures["false_alarms"] <= 0.1

@@ -1,0 +1,145 @@
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.scenes import iou, toy, write_toys
+from support.stores import cli, contents, model
+
+from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
+from partgraph.queries import rows
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_export_and_import_lose_nothing_in_either_direction(learned, coins):
+    assert contents(learned) == contents(PartGraph(coins.store))
+    learned.rename("coin", "disc")
+    learned.learn(coins.runs[0], name="gone")
+    learned.forget("gone")
+    learned.export("back.zip")
+    back = PartGraph("back")
+    assert back.import_("back.zip").categories == 2
+    assert contents(back) == contents(learned)
+    assert back.import_("back.zip").photos == 0
+    assert contents(back) == contents(learned)
+
+
+def test_one_category_moves_into_a_store_that_has_others(learned, tmp_path):
+    other = PartGraph("other")
+    other.learn(write_toys(tmp_path / "toys", range(3)), name="coin")
+    other.ingest(write_toys(tmp_path / "more", [7]))
+    assert other.export("toy.zip", category="coin").photos == 3
+    before = contents(learned)
+    with pytest.raises(PartgraphError, match="already has a category 'coin'"):
+        learned.import_("toy.zip")
+    assert contents(learned) == before
+    learned.rename("coin", "disc")
+    learned.import_("toy.zip")
+    assert model(learned, "coin") == model(other, "coin")
+    assert learned.check() == []
+
+
+def test_a_damaged_or_newer_export_changes_nothing(coins, tmp_path):
+    content = coins.export.read_bytes()
+    Path("cut.zip").write_bytes(content[:-500])
+    Path("flipped.zip").write_bytes(content[:100_000] + bytes(50) + content[100_050:])
+    with zipfile.ZipFile("newer.zip", "w") as file:
+        file.writestr("partgraph.json", json.dumps({"format": 2}))
+    for name, message in {"cut.zip": "damaged", "flipped.zip": "damaged", "newer.zip": "upgrade"}.items():
+        with pytest.raises(PartgraphError, match=message):
+            PartGraph().import_(name)
+    assert not Path("partgraph.db").exists()
+
+
+def test_export_does_not_write_over_another_file(coins):
+    Path("notes.txt").write_text("mine")
+    with pytest.raises(PartgraphError, match="not an export"):
+        PartGraph(coins.store).export("notes.txt")
+    assert Path("notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("MATCH (r:Region {number: 3}) DETACH DELETE r", "regions instead of"),
+        ("MATCH (:Region)-[e:CONTAINS]->(:Region {number: 3}) DELETE e", "one tree"),
+        ("MATCH (:Region {number: 3})-[e:NEIGHBOR]->(:Region) DELETE e", "one-way"),
+        ("MATCH (p:Part {name: 'whole'}) SET p.support = 1", "differ from its model"),
+        ("MATCH (:Region)-[e:INSTANCE_OF]->(:Part) WHERE e.occurrence = 1 DELETE e", "evidence regions"),
+        ("MATCH (r:Revision {number: 1}) DETACH DELETE r", "gap"),
+        ("MATCH (i:Image {name: 'grass.png'}) DETACH DELETE i", "does not have"),
+        ("MATCH (:Detection)-[e:IN_IMAGE]->(:Image) DELETE e", "lacks its photo"),
+    ],
+)
+def test_check_notices_damage(learned, damage, message):
+    learned._store.write(lambda tx: tx.run(damage))
+    assert message in " ".join(learned.check())
+
+
+def test_check_notices_lost_blobs(learned):
+    learned._store.write(lambda tx: tx.drop(rows.pgids(tx, "Blob")))
+    assert all(lost in " ".join(learned.check()) for lost in ("its pixels", "its evidence", "its model"))
+
+
+def test_a_failed_transaction_leaves_nothing(learned):
+    before = contents(learned)
+
+    def fail(tx):
+        tx.put("new", b"content")
+        tx.drop(rows.pgids(tx, "Image"))
+        rows.delete_nodes(tx, "Part", rows.pgids(tx, "Part"))
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        learned._store.write(fail)
+    assert learned._store.write(lambda tx: tx.get("new")) is None
+    assert contents(learned) == before
+
+
+def test_rows_keep_their_values_whatever_the_order_of_their_keys(learned):
+    found = [{"pgid": "a", "name": "b"}, {"name": "c", "pgid": "d"}]
+    learned._store.write(lambda tx: rows.create_nodes(tx, "Collection", found))
+    assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=["a", "d"])) == found
+    assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=[])) == []
+
+
+def test_reading_makes_no_store(graph, tmp_path):
+    with pytest.raises(NotFoundError, match="no store"):
+        graph.categories()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_newer_embedded_store_is_refused_untouched(coins, tmp_path):
+    store = Path(shutil.copytree(coins.store, "store"))
+    (store / "format").write_text("2\n")
+    before = {path: path.read_bytes() for path in store.iterdir()}
+    for words in (["list"], ["ingest", coins.new], ["import", coins.export]):
+        assert "upgrade partgraph" in cli(*words, "--store", store).stderr
+    assert {path: path.read_bytes() for path in store.iterdir()} == before
+
+
+def test_other_files_and_folders_are_not_taken_for_a_store(tmp_path):
+    toys = write_toys(tmp_path / "toys", [0])
+    for path in (toys, toys / "toy-0.png"):
+        with pytest.raises(StoreError, match="not a partgraph store"):
+            PartGraph(path).ingest(toys)
+    assert len(list(toys.iterdir())) == 1
+
+
+@pytest.mark.parametrize("source", ["store", "export"])
+def test_format_1_opens_whole(source, tmp_path):
+    """The fixtures hold toys 0 to 2 learned as "toy", its whole renamed "lorry", and a saved detection in toy 3."""
+    graph = PartGraph()
+    if source == "store":
+        shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", "partgraph.db")
+    else:
+        graph.import_(FIXTURES / "format-1-export.zip")
+    assert graph.check() == []
+    assert graph.query("parts", {"category": "toy"})[0].items() >= {"part": "lorry", "support": 3}.items()
+    assert [row["photo"] for row in graph.query("weakest-detections", {"category": "toy"})] == ["toy-3.png"]
+    graph.rollback("toy", 1)
+    new = write_toys(tmp_path / "new", [9])
+    assert iou(graph.detect(new).photos[0].detections[0].mask.to_array(), toy(9)[1]) > 0.9
+    assert graph.learn(new, name="toy").categories[0].category.photos == 4
