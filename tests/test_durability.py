@@ -76,14 +76,15 @@ def request_in_progress(address):
 
 
 def test_a_run_outlasts_a_restart_of_neo4j(server, tmp_path):
-    process = start(
-        "learn", write_toys(tmp_path / "toys", range(36)), "--name", "toy", *NONE, "--store", server.address
-    )
+    words = ["learn", write_toys(tmp_path / "toys", range(36)), "--name", "toy", *NONE, "--store", server.address]
+    process = start(*words)
     wait_until(lambda: server.run("MATCH (i:Image) RETURN i LIMIT 1"), process)
     assert process.poll() is None
     server.kill()
     server.start()
-    assert process.wait() == 0, process.stderr.read()
+    if process.wait():
+        assert "during a commit" in process.stderr.read()
+        assert cli(*words).returncode == 0
     with PartGraph(server.address) as graph:
         assert (graph.check(), len(graph.query("learned-from", {"category": "toy"}))) == ([], 36)
 

@@ -46,7 +46,11 @@ def find_occurrences(
     ]
     figures = list(mapper(Outliner.__call__, outliners, beliefs))
     tokens = category.union.descriptors.shape[1] > 0
-    if tokens and category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
+    if not tokens:
+        figures = [
+            figure & (not scene.leaves.is_backdrop(figure)) for scene, figure in zip(scenes, figures, strict=True)
+        ]
+    elif category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
         figures = _conforming(category, scenes, figures, vote=False)
     for _ in range(ROUNDS if tokens else 0):
         sums = category.figure_ground

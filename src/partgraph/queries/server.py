@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import neo4j
-from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError
+from neo4j.exceptions import AuthError, ClientError, DriverError, IncompleteCommit, Neo4jError
 from neo4j.graph import Entity, Path
 
 from partgraph.errors import QueryError, StoreError
@@ -16,6 +16,7 @@ from partgraph.queries.engine import Row, T, Table, Transaction, require_format
 from partgraph.queries.schema import INDEXED, NODES
 
 RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
+FORMAT_QUERY = "MATCH (s:Store {pgid: 'store'}) RETURN s.format AS format"
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # Its warnings repeat what is raised.
 
@@ -58,13 +59,17 @@ class Server:
         except (DriverError, ValueError):
             raise StoreError(f"The store's address is not one that Neo4j's driver takes; {advice}.") from None
         self._database = os.environ.get("NEO4J_DATABASE") or None
+        self._reached = False
 
     def exists(self) -> bool:
-        with self._session() as session:  # Not retried, so that a wrong address fails at once.
-            rows = session.run("MATCH (s:Store {pgid: 'store'}) RETURN s.format AS format").value()
-        if rows:
-            require_format(rows[0], self.address)
-        return bool(rows)
+        if self._reached:
+            formats = [row["format"] for row in self.read(lambda transaction: transaction.run(FORMAT_QUERY))]
+        else:
+            with self._session() as session:  # First contact is not retried, so that a wrong address fails at once.
+                formats, self._reached = session.run(FORMAT_QUERY).value(), True
+        for found in formats:
+            require_format(found, self.address)
+        return bool(formats)
 
     def create(self) -> None:
         statements = [
@@ -115,6 +120,11 @@ class Server:
         except Neo4jError as error:
             raise StoreError(
                 f"{self.address} failed ({error.message}); check its disk and its log, then run the command again."
+            ) from error
+        except IncompleteCommit as error:
+            raise StoreError(
+                f"{self.address} went away during a commit, which took effect wholly or not at all; see `partgraph "
+                "history`, or run `ingest` or `learn` again."
             ) from error
         except DriverError as error:
             raise StoreError(
