@@ -1,4 +1,4 @@
-"""Time whole commands in yardsticks, with their peak memory, on the horses and on many more photos made from all tasks."""
+"""Time whole commands in yardsticks, with their peak memory, on the horses and on many variations of them."""
 
 import os
 import subprocess

@@ -6,7 +6,8 @@ from support.stores import cli
 from partgraph import PartGraph, StoreError
 from partgraph.queries.schema import INDEXED, NODES
 
-FOREIGN = "MATCH (n {mine: true}) OPTIONAL MATCH (n)-[r]->(m {mine: true}) RETURN n, labels(n) AS labels, type(r) ORDER BY labels"
+FOREIGN = """MATCH (n {mine: true}) OPTIONAL MATCH (n)-[r]->(m {mine: true})
+RETURN n, labels(n) AS labels, type(r) ORDER BY labels"""
 
 
 @pytest.mark.parametrize("scheme", ["neo4j", "bolt+ssc", "neo4j+ssc"])

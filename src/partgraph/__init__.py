@@ -10,9 +10,10 @@ from partgraph.errors import (
     StoreError,
     UnreadablePhotoError,
 )
-from partgraph.results import CategorySummary, Change, Detected, Growth, Ingested, Learned, Moved
+from partgraph.results import Abstracted, CategorySummary, Change, Detected, Growth, Ingested, Learned, Moved
 
 __all__ = [
+    "Abstracted",
     "CategorySummary",
     "Change",
     "Detected",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from partgraph.exemplar import Exemplar
 from partgraph.scene import Array
 from partgraph.vocabulary import PROPERTIES
 
@@ -32,6 +33,7 @@ class Evidence:
     photo: str
     figure: Array  # (patches,) share of each patch that the occurrences cover, in 255ths
     occurrences: tuple[Occurrence, ...]
+    exemplar: Exemplar | None = None  # in an abstracted class
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class Category:
     part_names: dict[int, str] = field(default_factory=dict)  # those that users gave, by part id
     next_part: int = WHOLE + 1
     revision: int = 0  # 0 until it is stored
+    closure: int = 0  # of an abstracted class, the revision that holds its closure
 
     @classmethod
     def blank(cls, name: str, width: int) -> "Category":

@@ -41,6 +41,21 @@ class Detected:
 
 
 @dataclass(frozen=True)
+class Abstracted:
+    category: str
+    revision: int
+    parts: tuple[str, ...]  # the median's meta-regions
+    exemplars: int
+    merged: int  # exemplars that reach the median by merges alone
+    split: int  # those that it was laid on by splitting regions
+    abstractions: int  # nodes of the closure that are not exemplars
+    new_pairs: int  # compared in this run
+    closed: bool  # False if the budget ran out
+    photos: tuple[PhotoDetections, ...]
+    skipped: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Change:
     category: str  # its name at this revision
     revision: int

@@ -50,6 +50,10 @@ class Leaves:
     def centre(self) -> Array:
         return self.moments[:, 1:3] / self.moments[:, :1]
 
+    def under(self, mask: Array) -> Array:
+        """The leaves that lie mostly on a mask of the working pixels."""
+        return np.bincount(self.labels[mask], minlength=len(self)) > self.area / 2
+
     def is_backdrop(self, inside: Array) -> bool:
         """Whether a set of leaves runs along most of the photo's edge."""
         return bool(self.frame @ inside > self.frame.sum() / 2)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from partgraph.api.workspace import Workspace
 from partgraph.queries.engine import Table
 from partgraph.queries.store import Store
-from partgraph.results import CategorySummary, Change, Detected, Ingested, Learned, Moved
+from partgraph.results import Abstracted, CategorySummary, Change, Detected, Ingested, Learned, Moved
 from partgraph.vocabulary import THRESHOLD, BackboneName, Level
 
 if TYPE_CHECKING:
@@ -90,6 +90,24 @@ class PartGraph:
         names = [categories] if isinstance(categories, str) else list(categories)
         return detect(self._workspace, _paths(paths), None if out is None else Path(out), names, threshold, level, save)
 
+    def abstract(
+        self,
+        paths: Paths,
+        *,
+        name: str,
+        labels: PathLike | None = None,
+        out: PathLike | None = None,
+        budget: int | None = None,
+    ) -> Abstracted:
+        """Find the finest decomposition that exemplars of one class share, or extend that of the class `name`.
+
+        `labels` is a COCO file of silhouettes, and `budget` the number of pairs that the closure may compare in all.
+        """
+        from partgraph.api.abstracting import abstract
+
+        given, folder = (None if path is None else Path(path) for path in (labels, out))
+        return abstract(self._workspace, _paths(paths), name, given, folder, budget)
+
     def query(
         self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
     ) -> list[dict[str, Any]]:
@@ -117,7 +135,7 @@ class PartGraph:
         return self._store.read(lambda tx: history(tx, category))
 
     def show(self, category: str) -> Image.Image:
-        """A picture of the part graph, with example crops."""
+        """A picture of the part graph with example crops or, of an abstracted class, of the closure graph."""
         from partgraph.api.graphs import show
 
         return self._store.read(lambda tx: show(tx, category))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from partgraph.api.generic import restore_closure
 from partgraph.api.graphs import find_photo
 from partgraph.api.querying import no_part
 from partgraph.api.workspace import valid_name
@@ -78,7 +79,11 @@ def _rebuild(tx: Transaction, history: list[Revision], target: Revision, action:
     )
     with threadpool_limits(1):  # as in learning, so that sums round alike
         category = refold(blank, evidence, target.parts)
+    category = replace(category, closure=len(history) + 1 if target.closure and counted else 0)
     number = categories.commit(tx, target.category, category, action, base=target.number)
+    categories.erase_closure(tx, target.category)
+    if category.closure:
+        restore_closure(tx, target.category, target.closure, number, counted)
     categories.relink(tx, target.category, category, counted)
     return number
 

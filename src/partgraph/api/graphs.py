@@ -6,11 +6,12 @@ import networkx as nx
 import numpy as np
 from PIL import Image
 
+from partgraph.api.generic import draw_closure, pictured
 from partgraph.formats.diagram import EXAMPLES, diagram, example
 from partgraph.ingest.photos import PhotoFile
 from partgraph.queries import categories, codec, images, revisions, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.schema import PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
+from partgraph.queries.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
 from partgraph.scene import Tree
 
 EXAMPLE_PHOTOS = 32  # the latest, from which crops are taken
@@ -25,7 +26,7 @@ def find_photo(tx: Transaction, photo: str) -> Row:
 
 def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:
     image = find_photo(tx, photo)
-    return _graph(tx, image, "number", (REGION_CONTAINS, REGION_NEIGHBOR), image=[image["pgid"]])
+    return _graph(tx, image, "number", (REGION_CONTAINS, REGION_NEIGHBOR), image=[image["pgid"]], category=NO_CATEGORY)
 
 
 def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
@@ -49,6 +50,8 @@ def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **am
 
 def show(tx: Transaction, name: str) -> Image.Image:
     graph = category_graph(tx, name)
+    if rows.pgids(tx, "Abstraction", category=[graph.graph["pgid"]]):
+        return draw_closure(*pictured(tx, name))
     whole, *parts = graph
     coarse = [part for part in parts if graph.nodes[part]["coarse"]]
     fine = [part for part in parts if graph.nodes[part]["fine"] and part not in coarse]

@@ -25,8 +25,8 @@ COMMIT_EVERY = 16  # photos; a kill loses no more than these, and the store is l
 log = logging.getLogger("partgraph")
 
 
-def ingest(workspace: Workspace, paths: list[Path], collection: str | None) -> Ingested:
-    store, files, skipped = workspace.store, find_photos(paths), list[str]()
+def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leave_out: Path | None = None) -> Ingested:
+    store, files, skipped = workspace.store, find_photos(paths, leave_out), list[str]()
     if collection is not None:
         valid_name(collection)
     backbone_name = workspace.backbone_name()

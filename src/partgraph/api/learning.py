@@ -10,7 +10,7 @@ from partgraph.api.ingesting import ingest, restore
 from partgraph.api.querying import summaries
 from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
-from partgraph.errors import NotFoundError, NothingToLearnError
+from partgraph.errors import NotFoundError, NothingToLearnError, PartgraphError
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, sighting
 from partgraph.learning.learner import Finding, find_occurrences, fold
 from partgraph.queries import categories, images, revisions, rows, statements
@@ -42,6 +42,7 @@ def learn(workspace: Workspace, paths: list[Path], name: str | None, collection:
         if name is None:
             run.learn_all(keys)
         else:
+            store.read(partial(_require_learned, name=name))
             run.learn(name, keys)
     grown = [
         Growth(summary, run.examined[summary.name], run.showing[summary.name])
@@ -66,8 +67,9 @@ class _Run:
 
     def learn_all(self, keys: list[str]) -> None:
         """Grow the known categories, then discover new ones among the photos that none explains."""
+        abstracted = self.store.read(_abstracted)
         for name in self.store.read(categories.names):
-            keys = self.learn(name, keys)
+            keys = self._unexplained(name, keys) if name in abstracted else self.learn(name, keys)
         while len(keys) >= FEWEST_PHOTOS:
             taken = {row["name"] for row in self.store.read(lambda tx: rows.nodes(tx, "Revision"))}
             left = self.learn(next(name for n in count(1) if (name := f"object-{n}") not in taken), keys)
@@ -85,6 +87,9 @@ class _Run:
         barren = [batch for batch in self.workspace.track(split, "Learning", number) if not self._learn(name, batch)]
         for batch in barren if len(barren) < number else []:  # They came before the category was discovered.
             self._learn(name, batch)
+        return self._unexplained(name, keys)
+
+    def _unexplained(self, name: str, keys: list[str]) -> list[str]:
         seen = self.store.read(partial(_learned, name=name, keys=keys))
         return [key for key in keys if not seen.get(key)]
 
@@ -108,6 +113,17 @@ def _sighting(image: images.StoredImage) -> Sighting:
     return sighting(*restore(image))
 
 
+def _abstracted(tx: Transaction) -> set[str]:
+    return {
+        row["name"] for row in rows.nodes(tx, "Category", pgid=sorted(rows.distinct(tx, "Abstraction", "category")))
+    }
+
+
+def _require_learned(tx: Transaction, name: str) -> None:
+    if name in _abstracted(tx):
+        raise PartgraphError(f"The category {name!r} was abstracted; grow it with `partgraph abstract`.")
+
+
 def _learned(tx: Transaction, name: str, keys: list[str]) -> dict[str, int]:
     """The number of occurrences in each of the photos that a category has seen."""
     return {
@@ -128,16 +144,20 @@ def _pull(
 
 def _commit(tx: Transaction, pgid: str | None, blank: Category, findings: list[Finding]) -> list[Finding]:
     """Fold into the category as it is now: another process may have changed it, or the photos, since it was pulled."""
+    _require_learned(tx, blank.name)
     stored = categories.load(tx, blank.name)
     if pgid and (stored is None or stored.pgid != pgid):
         raise NotFoundError(f"The category {blank.name!r} was renamed or forgotten meanwhile; run the command again.")
     keys = [finding.scene.key for finding in findings]
     wanted = set(rows.pgids(tx, "Image", pgid=keys)) - _learned(tx, blank.name, keys).keys()
     if findings := [finding for finding in findings if finding.scene.key in wanted]:
-        if stored is None and (past := revisions.find_history(tx, blank.name)):
-            stored = categories.Stored(
-                past[0].category, replace(blank, next_part=past[-1].next_part, revision=len(past))
-            )
-        stored = stored or categories.Stored(revisions.new_category_id(tx, blank.name + keys[0]), blank)
+        stored = stored or starting_point(tx, blank, keys[0])
         categories.grow(tx, stored.pgid, stored.category, *fold(stored.category, findings))
     return findings
+
+
+def starting_point(tx: Transaction, blank: Category, first_photo: str) -> categories.Stored:
+    """A new category, which goes on with the history of one that was forgotten under its name."""
+    if past := revisions.find_history(tx, blank.name):
+        return categories.Stored(past[0].category, replace(blank, next_part=past[-1].next_part, revision=len(past)))
+    return categories.Stored(revisions.new_category_id(tx, blank.name + first_photo), blank)

@@ -95,3 +95,31 @@ def detect(
         print(f"Found {counted(sum(found), 'instance')} in {sum(map(bool, found))} of {counted(len(found), 'photo')}.")
         print(f"Wrote {out / 'detections.json'}; the pictures are in {out / 'overlays'}.")
     finish(result.skipped)
+
+
+@app.command()
+def abstract(
+    paths: Photos,
+    name: Annotated[str, typer.Option(help="The class to make or extend.")],
+    labels: Annotated[Path | None, typer.Option(help="A COCO file of silhouettes. Default: find the objects.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(file_okay=False, help="The folder for detections.json and pictures.")
+    ] = None,
+    budget: Annotated[int | None, typer.Option(min=1, help="Pairs to compare in all. Default: 16 an exemplar.")] = None,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find the decomposition that exemplars of one class share, whatever their markings."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.abstract(paths, name=name, labels=labels, out=out, budget=budget)
+    print(
+        f"{name}: {counted(len(result.parts), 'meta-region')}, which {result.merged} of "
+        f"{counted(result.exemplars, 'exemplar')} reach by merges and {result.split} by splits; "
+        f"revision {result.revision} has {counted(result.abstractions, 'abstraction')}, "
+        f"after {counted(result.new_pairs, 'new pair')}."
+    )
+    if out:
+        print(f"Wrote {out / 'detections.json'}; the pictures are {out / 'closure.png'} and in {out / 'overlays'}.")
+    finish(result.skipped)

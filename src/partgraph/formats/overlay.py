@@ -1,24 +1,26 @@
 """A photo with its detections drawn on it."""
 
 from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from partgraph.detections import Detection
-from partgraph.formats.palette import font
+from partgraph.files import replacing
+from partgraph.formats.palette import COLOURS, font
 from partgraph.scene import Array
 
 TINT = 0.45
 
 
-def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, colours: Array) -> Image.Image:
+def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts: Array) -> Image.Image:
     """Tint each part, and outline and label each instance.
 
-    `owners` holds each pixel's detection, from 1, and `colours` the colour of its part.
+    `owners` holds each pixel's detection, from 1, and `parts` the place of its part in the level.
     """
     picture, inside = pixels.copy(), owners > 0
-    picture[inside] = (1 - TINT) * pixels[inside] + TINT * colours[inside]
+    picture[inside] = (1 - TINT) * pixels[inside] + TINT * COLOURS[parts[inside] % len(COLOURS)]
     scale = max(1, round(max(owners.shape) / 600))
     picture[ndimage.maximum_filter(owners, 2 * scale + 1) != owners] = 255
     image = Image.fromarray(picture)
@@ -30,3 +32,11 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, colou
             (left, max(0, box[0].start - 15 * scale)), text, "white", lettering, stroke_width=2, stroke_fill="black"
         )
     return image
+
+
+def save_overlay(folder: Path, photo: str, picture: Image.Image) -> None:
+    inside = [
+        part for part in PurePosixPath(f"{photo}.jpg").parts if part not in ("/", "..")
+    ]  # It may be an imported name.
+    with replacing(folder.joinpath(*inside)) as scratch:
+        picture.save(scratch, quality=90)

@@ -5,17 +5,10 @@ from functools import cache
 import numpy as np
 from PIL import ImageColor, ImageFont
 
-from partgraph.scene import Array
-
 _NAMES = (
     "e6194b 3cb44b ffe119 4363d8 f58231 911eb4 42d4f4 f032e6 bfef45 fabed4 469990 dcbeff 9a6324 aaffc3 800000 000075"
 )
 COLOURS = np.array([ImageColor.getrgb(f"#{name}") for name in _NAMES.split()], np.uint8)
-
-
-def part_colours(chosen: Array) -> Array:
-    """(parts, 3) colours that tell the chosen parts of a level apart, the same in every picture."""
-    return COLOURS[(np.cumsum(chosen) - 1) % len(COLOURS)]
 
 
 @cache

@@ -64,7 +64,10 @@ class PhotoFile:
 
 
 def find_photos(paths: Iterable[Path], leave_out: Path | None = None) -> list[PhotoFile]:
-    """The given files and the photos below the given folders, in a fixed order, and none below `leave_out`."""
+    """The given files and the photos below the given folders, in a fixed order.
+
+    `leave_out` is a folder that will be written to.
+    """
     paths = list(paths)
     found: dict[Path, PhotoFile] = {}
     for path in paths:
@@ -75,6 +78,8 @@ def find_photos(paths: Iterable[Path], leave_out: Path | None = None) -> list[Ph
             found.setdefault(file.resolve(), PhotoFile(file, name))
     if not found:
         raise PartgraphError(f"No photos in {', '.join(map(str, paths))}; give a folder of JPEG, PNG or like files.")
+    if leave_out and any(path.is_relative_to(leave_out.resolve()) for path in found):
+        raise PartgraphError(f"The photos in {leave_out} would be written over; give another --out.")
     files = list(found.values())
     if max(Counter(file.name for file in files).values()) > 1:
         full = [Path(os.path.abspath(file.path)) for file in files]  # noqa: PTH100 - links keep their own names

@@ -27,8 +27,8 @@ SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share
 class Model:
     """A category, prepared for matching."""
 
-    def __init__(self, category: Category) -> None:
-        self.category = category
+    def __init__(self, category: Category, meta_regions: int = 0) -> None:
+        self.category, self.meta_regions = category, meta_regions
         self.parts = part_graph(category.union)
         self.graph = union_graph(self.parts.union)
         self.weights = fit(category.figure_ground)
@@ -45,20 +45,26 @@ class Instance:
     match: Match  # from the model's parts to the subgraph's nodes
     likeness: Array  # (pairs,)
     score: float
+    meta_regions: Array | None = None  # of an abstracted class, on the photo's pixels; they stand in for parts
 
 
-def find_instances(scene: Scene, models: Sequence[Model], threshold: float) -> list[Instance]:
-    """The instances that score at least `threshold`, best first. Categories compete for each object."""
-    outliner, area = Outliner(scene.leaves), scene.leaves.area
-    candidates = [
+def candidates(scene: Scene, models: Sequence[Model]) -> list[Instance]:
+    """Every subgraph that a model's figure covers, whatever its score."""
+    outliner = Outliner(scene.leaves)
+    return [
         verify(model, subgraph(scene, inside))
         for model in models
         for inside in objects(scene, outliner(belief(model.weights, scene)), model.graph.descriptors[0])
     ]
+
+
+def winners(scene: Scene, instances: Sequence[Instance]) -> list[Instance]:
+    """Categories compete for each object; best first."""
+    area = scene.leaves.area
     kept, taken = [], np.zeros(len(area), bool)
-    for instance in sorted(candidates, key=lambda instance: -instance.score):
+    for instance in sorted(instances, key=lambda instance: -instance.score):
         inside = instance.found.inside
-        if instance.score >= threshold and area @ (inside & taken) < SAME_OBJECT * (area @ inside):
+        if area @ (inside & taken) < SAME_OBJECT * (area @ inside):
             kept.append(instance)
             taken |= inside
     return kept
@@ -74,7 +80,7 @@ def verify(model: Model, found: Subgraph) -> Instance:
 
 
 def tile(scene: Scene, instance: Instance, level: str) -> Array:
-    """(leaves,) the index of the part of one level that each leaf of an instance belongs to, or -1 outside it.
+    """(leaves,) the place in one level of the part that each leaf of an instance belongs to, or -1 outside it.
 
     Matched regions need not cover the instance, so each leaf weighs the region that it lies in with its own look.
     """
@@ -88,5 +94,5 @@ def tile(scene: Scene, instance: Instance, level: str) -> Array:
     won = np.bincount(votes[offered].argmax(axis=0), area, len(offered)) / area.sum()
     offered = offered[np.isin(offered, pairs.left) | (won >= TRACE * model.graph.area[offered]) | (won == won.max())]
     tiles = np.full(len(inside), -1)
-    tiles[inside] = offered[votes[offered].argmax(axis=0)]
+    tiles[inside] = (np.cumsum(model.parts.levels[level]) - 1)[offered[votes[offered].argmax(axis=0)]]
     return tiles

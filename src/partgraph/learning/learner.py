@@ -10,7 +10,7 @@ from partgraph.category import Category, Evidence
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
 from partgraph.learning.figure_ground import belief, figure_shares, fit, with_photo
 from partgraph.learning.graph_union import add, assign, establish
-from partgraph.learning.outline import Outliner
+from partgraph.learning.outline import Outliner, pieces
 from partgraph.learning.proposals import objects
 from partgraph.learning.scoring import score, typical_cosine
 from partgraph.learning.subgraphs import Subgraph, subgraph
@@ -53,17 +53,34 @@ def find_occurrences(
     elif category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
         figures = _conforming(category, scenes, figures, vote=False)
     for _ in range(ROUNDS if tokens else 0):
-        sums = category.figure_ground
-        for scene, figure in zip(scenes, figures, strict=True):
-            sums = with_photo(sums, scene.patches, figure_shares(scene, figure)) if figure.any() else sums
-        if not sums.gram.any():
-            break
-        proposed = list(mapper(Outliner.__call__, outliners, map(partial(belief, fit(sums, ROUND_RIDGE)), scenes)))
+        proposed = _outlined_again(category, scenes, outliners, figures, mapper)
         figures = _conforming(category, scenes, proposed, vote=[figure.any() for figure in figures])
     if not category.union.occurrences and sum(figure.any() for figure in figures) < FEWEST_PHOTOS:
         figures = [np.zeros_like(figure) for figure in figures]
     whole = unit(category.union.descriptors[0] + _looks(scenes, figures).sum(axis=0))
     return list(mapper(partial(_finding, whole), scenes, figures))
+
+
+def find_single_objects(
+    category: Category, photos: Sequence[Sighting], masks: Sequence[Array | None], mapper: Mapper = map
+) -> list[Finding]:
+    """The one object in each photo: that of its mask, on the working copy, or else the one that stands out."""
+    scenes, outliners = [photo.scene for photo in photos], [Outliner(photo.scene.leaves) for photo in photos]
+    figures = [
+        outliner(recurring_belief(photo, photo.salience)) if mask is None else photo.scene.leaves.under(mask)
+        for photo, outliner, mask in zip(photos, outliners, masks, strict=True)
+    ]
+    for _ in range(ROUNDS if category.union.descriptors.shape[1] and any(mask is None for mask in masks) else 0):
+        again = _outlined_again(category, scenes, outliners, figures, mapper)
+        figures = [new if mask is None else old for old, new, mask in zip(figures, again, masks, strict=True)]
+    findings = []
+    for scene, figure, mask in zip(scenes, figures, masks, strict=True):
+        if not figure.any() or (mask is None and scene.leaves.is_backdrop(figure)):
+            findings.append(Finding(scene, figure, []))
+        else:
+            figure = pieces(scene.leaves, figure)[0] if mask is None else figure
+            findings.append(Finding(scene, figure, [subgraph(scene, figure)]))
+    return findings
 
 
 def fold(category: Category, findings: Iterable[Finding]) -> tuple[Category, list[Evidence]]:
@@ -90,6 +107,18 @@ def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches]], parts:
             union = add(union, occurrence, spared=parts)
     established = union.established | np.isin(union.ids, parts)
     return replace(blank, union=replace(union, established=established), figure_ground=sums)
+
+
+def _outlined_again(
+    category: Category, scenes: Sequence[Scene], outliners: Sequence[Outliner], figures: list[Array], mapper: Mapper
+) -> list[Array]:
+    """One round: fit figure against ground on the figures so far, and outline every photo with it."""
+    sums = category.figure_ground
+    for scene, figure in zip(scenes, figures, strict=True):
+        sums = with_photo(sums, scene.patches, figure_shares(scene, figure)) if figure.any() else sums
+    if not sums.gram.any():
+        return figures
+    return list(mapper(Outliner.__call__, outliners, map(partial(belief, fit(sums, ROUND_RIDGE)), scenes)))
 
 
 def _looks(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:

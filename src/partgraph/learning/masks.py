@@ -1,6 +1,7 @@
 """From instances on leaves to masks on a photo's own pixels, at its full size."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -8,6 +9,7 @@ from pycocotools import mask as coco
 from scipy import ndimage
 
 from partgraph.detections import Detection, Mask, PartMask, PartMatch
+from partgraph.exemplar import meta_region_name
 from partgraph.learning.detection import Instance, tile
 from partgraph.scene import Array, Photo, Scene
 
@@ -21,27 +23,34 @@ def render(
 ) -> tuple[list[Detection], Array, Array]:
     """The detections, which never overlap, and two maps at the size of the photo's pixels.
 
-    The maps hold each pixel's detection, counted from 1, and the index of its part in that detection's model.
+    The maps hold each pixel's detection, counted from 1, and the place of its part in the level.
     """
     owner, part = np.zeros((2, len(scene.leaves)), np.int32)
     for number, instance in enumerate(instances, 1):
         free = instance.found.inside & (owner == 0)
         owner[free], part[free] = number, tile(scene, instance, level)[free]
-    height, width = photo.pixels.shape[:2]
     if not instances:
-        return [], np.zeros((height, width), np.int32), np.zeros((height, width), np.int32)
-    labels = np.asarray(Image.fromarray(scene.leaves.labels).resize((width, height), Image.Resampling.NEAREST))
-    owners, parts = _snap(photo.pixels, owner[labels], part[labels], REACH * width / scene.leaves.labels.shape[1])
+        return [], np.zeros(photo.pixels.shape[:2], np.int32), np.zeros(photo.pixels.shape[:2], np.int32)
+    owners, parts = _snap(photo.pixels, scene, owner, part)
     detections = []
     for number, instance in enumerate(instances, 1):
         if (inside := owners == number).any():
-            detections.append(_detection(instance, level, photo.size, *_enlarge(inside, parts, photo.size)))
+            if instance.meta_regions is not None:
+                parts[inside] = instance.meta_regions[inside]
+            detections.append(_detection(instance, level, inside, parts, photo.size))
             owners[inside] = len(detections)
     return detections, owners, parts
 
 
-def _snap(pixels: Array, owners: Array, parts: Array, reach: float) -> tuple[Array, Array]:
-    """Let each pixel near an edge take the label of the pixels around it that have its colour."""
+def snapped(pixels: Array, scene: Scene, inside: Array) -> Array:
+    """A set of leaves as a mask on some pixels of its photo."""
+    return _snap(pixels, scene, inside.astype(np.int32), np.zeros(len(inside), np.int32))[0] > 0
+
+
+def _snap(pixels: Array, scene: Scene, owner: Array, part: Array) -> tuple[Array, Array]:
+    """Carry the leaves' labels to pixels; one near an edge takes those of the pixels around it that have its colour."""
+    labels = np.asarray(Image.fromarray(scene.leaves.labels).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
+    owners, parts, reach = owner[labels], part[labels], REACH * labels.shape[1] / scene.leaves.labels.shape[1]
     joint = owners * (parts.max() + 1) + parts
     edge = np.zeros(joint.shape, bool)
     edge[1:] = joint[1:] != joint[:-1]
@@ -74,7 +83,8 @@ def _enlarge(inside: Array, parts: Array, size: tuple[int, int]) -> tuple[Array,
     if size == inside.shape[::-1]:
         return tiles, (int(low[0]), int(low[1]))
     scale = np.divide(size, inside.shape[::-1])
-    start, stop = np.ceil(low * scale).astype(int), np.floor(high * scale + 1e-6).astype(int)
+    stop = np.maximum(np.floor(high * scale + 1e-6), 1).astype(int)
+    start = np.minimum(np.ceil(low * scale).astype(int), stop - 1)
     box = np.clip([*(start / scale - low), *(stop / scale - low)], 0, [*(high - low)] * 2)
     # Interpolating a slightly blurred mask gives a smooth edge; the parts reach past it, and it cuts them.
     soft = Image.fromarray(ndimage.gaussian_filter(inside[crop] * np.uint8(255), 0.6))
@@ -84,26 +94,30 @@ def _enlarge(inside: Array, parts: Array, size: tuple[int, int]) -> tuple[Array,
     return tiles, (int(start[0]), int(start[1]))
 
 
-def _detection(
-    instance: Instance, level: str, size: tuple[int, int], tiles: Array, corner: tuple[int, int]
-) -> Detection:
+def _detection(instance: Instance, level: str, inside: Array, tiles: Array, size: tuple[int, int]) -> Detection:
     model, pairs = instance.model, instance.match
-    ids = model.parts.union.ids.tolist()
-    names = [model.category.part_name(part) for part in ids]
-    starts, values = runs(tiles, corner, size[1])
-    present = np.unique(values[values > 0]) - 1
-    shares = instance.found.graph.area[pairs.right]
-    return Detection(
-        model.category.name,
-        round(instance.score, 4),
-        encode(starts, values > 0, size),
-        tuple(PartMask(ids[part], names[part], encode(starts, values == part + 1, size)) for part in present),
-        tuple(
-            PartMatch(ids[part], names[part], round(float(alike), 3), round(float(share), 3))
-            for part, alike, share in zip(pairs.left, instance.likeness, shares, strict=True)
-        ),
-        tuple(names[part] for part in np.flatnonzero(model.parts.levels[level]) if part not in present),
+    parts = [(part, model.category.part_name(part)) for part in model.parts.union.ids.tolist()]
+    if instance.meta_regions is None:
+        offered = [parts[index] for index in np.flatnonzero(model.parts.levels[level])]
+    else:
+        offered = [(region, meta_region_name(region)) for region in range(model.meta_regions)]
+    matches = tuple(
+        PartMatch(parts[part][0], parts[part][1], round(float(alike), 3), round(float(share), 3))
+        for part, alike, share in zip(
+            pairs.left, instance.likeness, instance.found.graph.area[pairs.right], strict=True
+        )
     )
+    return replace(tiled_detection(model.category.name, instance.score, inside, tiles, size, offered), matches=matches)
+
+
+def tiled_detection(
+    category: str, score: float, inside: Array, tiles: Array, size: tuple[int, int], parts: Sequence[tuple[int, str]]
+) -> Detection:
+    """`tiles` holds each pixel's index into `parts`, which are ids and names; `size` is the photo's full size."""
+    starts, values = runs(*_enlarge(inside, tiles, size), size[1])
+    masks = [PartMask(part, name, encode(starts, values == n, size)) for n, (part, name) in enumerate(parts, 1)]
+    present, missing = tuple(p for p in masks if p.mask.area), tuple(p.name for p in masks if not p.mask.area)
+    return Detection(category, round(score, 4), encode(starts, values > 0, size), present, (), missing)
 
 
 def runs(tiles: Array, corner: tuple[int, int], height: int) -> tuple[Array, Array]:

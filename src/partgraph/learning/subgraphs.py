@@ -34,7 +34,7 @@ def subgraph(scene: Scene, inside: Array) -> Subgraph:
     members, area = scene.tree.members, scene.leaves.area
     held = members @ (area * inside)
     levels = _levels(scene.tree, held, scene.pool(members & inside))
-    keep = levels.any(axis=1)
+    keep = levels.sum(axis=1) > 0
     keep[-1] = True
     kept = keeping(scene.tree.parent, scene.tree.leaf_region, keep)
     tree = Tree(kept.parent, np.where(inside, kept.leaf_region, -1))
@@ -50,8 +50,8 @@ def subgraph(scene: Scene, inside: Array) -> Subgraph:
 def _levels(tree: Tree, held: Array, descriptors: Array) -> Array:
     """(regions, 2): two cuts through the tree, made by splitting first where the pieces differ most."""
     children: list[list[int]] = [[] for _ in range(len(tree))]
-    for region in np.flatnonzero(held[:-1] >= SMALLEST_SHARE * held[-1]):
-        children[tree.parent[region]].append(int(region))
+    for region in np.flatnonzero(held[:-1] >= SMALLEST_SHARE * held[-1]).tolist():
+        children[tree.parent[region]].append(region)
     # A region with one child that counts is that child and some ground: the child stands for it.
     heir = np.arange(len(tree))
     for region, below in enumerate(children):

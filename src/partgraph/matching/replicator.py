@@ -48,17 +48,21 @@ class Match:
     value: float
 
 
-def match(affinity: Array, left: Edges, right: Edges, floor: float = 0.0, beta: float = BETA) -> Match:
+def match(
+    affinity: Array, left: Edges, right: Edges, floor: float = 0.0, beta: float = BETA, restarts: bool = True
+) -> Match:
     """Match two graphs, given the (left nodes, right nodes) affinities in [0, 1].
 
-    Any node may stay unmatched, and a pair whose affinity is not above `floor` is never made.
+    Any node may stay unmatched, and a pair whose affinity is not above `floor` is never made. Without
+    `restarts`, small problems are solved several times faster and a little less surely.
     """
     rows, columns = (np.flatnonzero((affinity > floor).any(axis=axis)) for axis in (1, 0))
     if not rows.size:
         return Match(rows, columns, np.zeros(0), np.zeros(0), 0.0)
     gain = beta * (affinity[np.ix_(rows, columns)] - floor).astype(np.float32)
     game = _Game(gain, left.channels[:, rows][:, :, rows], right.channels[:, columns][:, :, columns], 1 - beta)
-    starts = np.random.default_rng(0).normal(0, START_NOISE, (min(MOST_STARTS, START_BUDGET // gain.size), *gain.shape))
+    count = min(MOST_STARTS, START_BUDGET // gain.size) * restarts
+    starts = np.random.default_rng(0).normal(0, START_NOISE, (count, *gain.shape))
     starts = np.concatenate([np.zeros((1, *gain.shape)), starts], dtype=np.float32)
     chosen = max(map(game.intersect, game.replicate(starts, axis=-1), game.replicate(starts, axis=-2)), key=game.value)
     here, there = np.nonzero(chosen)

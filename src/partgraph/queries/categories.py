@@ -9,9 +9,17 @@ from partgraph.category import Category, Evidence
 from partgraph.learning.part_graph import part_graph
 from partgraph.queries import codec, detections, revisions, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.images import region_id
+from partgraph.queries.ids import part_id, region_id, revision_id
 from partgraph.queries.revisions import Revision
-from partgraph.queries.schema import HAS_PART, HAS_REVISION, INSTANCE_OF, LEARNED_FROM, PART_CONTAINS, PART_NEIGHBOR
+from partgraph.queries.schema import (
+    CLOSURE_LABELS,
+    HAS_PART,
+    HAS_REVISION,
+    INSTANCE_OF,
+    LEARNED_FROM,
+    PART_CONTAINS,
+    PART_NEIGHBOR,
+)
 from partgraph.vocabulary import PROPERTIES
 
 
@@ -24,12 +32,14 @@ class Stored:
 def load(tx: Transaction, name: str) -> Stored | None:
     for row in rows.nodes(tx, "Category", name=[name]):
         head = revisions.revision(tx, row["pgid"], row["revision"])
-        if (blob := tx.get(revisions.revision_id(head.category, head.number))) is None and (
+        if (blob := tx.get(revision_id(head.category, head.number))) is None and (
             rows.nodes(tx, "Category", pgid=[row["pgid"]]) != [row]
         ):
             return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
-        union, sums = codec.unpack_model(blob or codec.load(tx, revisions.revision_id(head.category, head.number)))
-        return Stored(row["pgid"], Category(name, union, sums, head.part_names, head.next_part, head.number))
+        union, sums = codec.unpack_model(blob or codec.load(tx, revision_id(head.category, head.number)))
+        return Stored(
+            row["pgid"], Category(name, union, sums, head.part_names, head.next_part, head.number, head.closure)
+        )
     return None
 
 
@@ -47,29 +57,29 @@ def commit(tx: Transaction, pgid: str, category: Category, action: str, base: in
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
     named = {part: name for part, name in category.part_names.items() if part in parts}
-    state = tuple(parts), named, category.next_part
+    state = tuple(parts), named, category.next_part, category.closure
     revisions.add(tx, Revision(pgid, number, base, category.name, action, revisions.now(), *state))
     row = {"pgid": pgid, "name": category.name, "revision": number, "occurrences": category.union.occurrences}
     if rows.pgids(tx, "Category", pgid=[pgid]):
         rows.update_nodes(tx, "Category", [row])
-        tx.drop([revisions.revision_id(pgid, category.revision)])
+        tx.drop([revision_id(pgid, category.revision)])
         unlinked = [number]
     else:
         rows.create_nodes(tx, "Category", [row])
         unlinked = list(range(1, number + 1))
-    tx.put(revisions.revision_id(pgid, number), codec.pack_model(category))
-    rows.create_links(tx, HAS_REVISION, [{"source": pgid, "target": revisions.revision_id(pgid, n)} for n in unlinked])
+    tx.put(revision_id(pgid, number), codec.pack_model(category))
+    rows.create_links(tx, HAS_REVISION, [{"source": pgid, "target": revision_id(pgid, n)} for n in unlinked])
     _write_parts(tx, pgid, category)
     return number
 
 
-def grow(tx: Transaction, pgid: str, before: Category, after: Category, evidence: Sequence[Evidence]) -> int:
-    """Commit `after`, which is `before` and the new evidence."""
+def grow(tx: Transaction, pgid: str, before: Category, after: Category, evidence: Sequence[Evidence]) -> list[Row]:
+    """Commit `after`, which is `before` and the new evidence, and return the new Evidence nodes."""
     union, had = after.union, before.union.ids[before.union.established]
     alive = bool(rows.pgids(tx, "Category", pgid=[pgid]))
     promoted = union.established & ~np.isin(union.ids, had) & (union.born < before.union.occurrences)
     earlier = _latest(tx, pgid, before.union.occurrences - union.born[promoted].min()) if promoted.any() else []
-    number = commit(tx, pgid, after, "learn", base=before.revision * alive)
+    number = commit(tx, pgid, after, "abstract" if after.closure else "learn", base=before.revision * alive)
     added: list[Row] = [
         {"pgid": f"{pgid}/r{number}/{position}", "category": pgid, "image": item.photo}
         | {"revision": number, "position": position, "occurrences": len(item.occurrences)}
@@ -80,7 +90,7 @@ def grow(tx: Transaction, pgid: str, before: Category, after: Category, evidence
         tx.put(row["pgid"], codec.pack_evidence(item))
     rows.create_links(tx, INSTANCE_OF, _instances(pgid, earlier, union.ids[promoted]))
     _link_evidence(tx, pgid, after, added, evidence)
-    return number
+    return added
 
 
 def relink(tx: Transaction, pgid: str, category: Category, counted: list[Row]) -> None:
@@ -94,11 +104,17 @@ def forget(tx: Transaction, stored: Stored) -> None:
     """Remove the category from the graph. Its history stays, so that it can be rolled back."""
     pgid, category = stored.pgid, stored.category
     detections.delete(tx, category=[pgid])
-    rows.delete_nodes(tx, "Part", rows.pgids(tx, "Part", category=[pgid]))
+    rows.replace_nodes(tx, "Part", [], category=[pgid])
+    erase_closure(tx, pgid)
     rows.delete_nodes(tx, "Category", [pgid])
-    tx.drop([revisions.revision_id(pgid, category.revision)])
+    tx.drop([revision_id(pgid, category.revision)])
     head = category.revision + 1, 0, category.name, revisions.FORGOTTEN, revisions.now()
-    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part))
+    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0))
+
+
+def erase_closure(tx: Transaction, pgid: str) -> None:
+    for label in CLOSURE_LABELS:
+        rows.replace_nodes(tx, label, [], category=[pgid])
 
 
 def read_evidence(tx: Transaction, found: Iterable[Row]) -> Iterator[Evidence]:
@@ -124,31 +140,28 @@ def _instances(pgid: str, evidence: Iterable[Evidence], parts: Sequence[int] | n
     for item in evidence:
         for number, occurrence in enumerate(item.occurrences):
             for node in np.flatnonzero(np.isin(occurrence.parts, parts)):
-                target = detections.part_id(pgid, occurrence.parts[node])
+                target = part_id(pgid, occurrence.parts[node])
                 for region in np.unique(occurrence.regions[node]):
                     ends = {"source": region_id(item.photo, region), "target": target}
                     yield ends | {"occurrence": number, "share": occurrence.area[node]}
 
 
 def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
-    """Parts that stay are changed in place, so that links to them stay too."""
     graph = part_graph(category.union)
     union = graph.union
     area, properties = union.mean(union.area), union.mean(union.properties)
     parts = [
-        {"pgid": detections.part_id(pgid, part), "category": pgid, "number": part, "name": category.part_name(part)}
+        {"pgid": part_id(pgid, part), "category": pgid, "number": part, "name": category.part_name(part)}
         | {"support": union.support[index], "area": area[index]}
         | {level: chosen[index] for level, chosen in graph.levels.items()}
         | dict(zip(PROPERTIES, properties[index], strict=True))
         for index, part in enumerate(union.ids.tolist())
     ]
-    ids, old = [part["pgid"] for part in parts], set(rows.pgids(tx, "Part", category=[pgid]))
+    ids = [part["pgid"] for part in parts]
     for link in (PART_CONTAINS, PART_NEIGHBOR):
         rows.delete_links(tx, link, category=[pgid])
-    rows.delete_nodes(tx, "Part", sorted(old - set(ids)))
-    rows.update_nodes(tx, "Part", [part for part in parts if part["pgid"] in old])
-    rows.create_nodes(tx, "Part", [part for part in parts if part["pgid"] not in old])
-    rows.create_links(tx, HAS_PART, [{"source": pgid, "target": part} for part in ids if part not in old])
+    new = rows.replace_nodes(tx, "Part", parts, category=[pgid])
+    rows.create_links(tx, HAS_PART, [{"source": pgid, "target": part} for part in ids if part in new])
     contains = [{"source": ids[parent], "target": ids[child]} for child, parent in enumerate(graph.parent) if child]
     rows.create_links(tx, PART_CONTAINS, contains)
     neighbours = [

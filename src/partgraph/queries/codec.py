@@ -1,6 +1,7 @@
 """Arrays to blobs and back. A blob is a NumPy .npz archive, and is never unpickled."""
 
 import io
+import json
 from dataclasses import fields
 from typing import Any
 
@@ -9,6 +10,7 @@ from PIL import Image
 
 from partgraph.category import Category, Evidence, FigureGround, Occurrence, Union
 from partgraph.errors import StoreError
+from partgraph.exemplar import Abstraction, Closure, Exemplar
 from partgraph.queries.engine import Transaction
 from partgraph.scene import Array, Patches, Scene, unit
 
@@ -50,13 +52,36 @@ def pack_evidence(evidence: Evidence) -> bytes:
     arrays = {
         f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
     }
+    if evidence.exemplar:
+        arrays |= {f"exemplar_{name}": array for name, array in vars(evidence.exemplar).items()}
     return _pack(figure=evidence.figure, **arrays)
 
 
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     arrays = _unpack(blob)
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
-    return Evidence(photo, arrays["figure"], found)
+    exemplar = Exemplar(*(arrays[f"exemplar_{f.name}"] for f in fields(Exemplar))) if "exemplar_box" in arrays else None
+    return Evidence(photo, arrays["figure"], found, exemplar)
+
+
+def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
+    plain = {
+        "evidence": evidence,
+        "nodes": [list(node.partitions.items()) for node in closure.nodes],
+        "exemplars": closure.exemplars,
+        "arcs": list(closure.arcs.items()),
+        "pairs": list(closure.pairs.items()),
+        "cut_short": closure.cut_short,
+    }
+    return _pack(json=np.frombuffer(json.dumps(plain).encode(), np.uint8))
+
+
+def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
+    plain = json.loads(_unpack(blob)["json"].tobytes())
+    nodes = [Abstraction({number: tuple(partition) for number, partition in node}) for node in plain["nodes"]]
+    arcs = {(lower, upper): tuple(merging) for (lower, upper), merging in plain["arcs"]}
+    pairs = {(one, other): common for (one, other), common in plain["pairs"]}
+    return Closure(nodes, plain["exemplars"], arcs, pairs, plain["cut_short"]), plain["evidence"]
 
 
 def pack_model(category: Category) -> bytes:

@@ -2,28 +2,34 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from partgraph.detections import PhotoDetections
 from partgraph.queries import rows, statements
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.schema import IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, Link
+from partgraph.queries.ids import meta_region_id, part_id
+from partgraph.queries.schema import IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, SHOWS_META, Link
 
 
-def part_id(category: str, part: int) -> str:
-    return f"{category}/p{part}"
+class Searched(NamedTuple):
+    pgid: str
+    revision: int
+    median: int | None  # of an abstracted class
 
 
-def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[str, tuple[str, int]]) -> None:
-    """Replace what was saved for these photos and categories. `searched` gives each name's pgid and revision."""
+def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[str, Searched]) -> None:
+    """Replace what was saved for these photos and categories."""
     unique = {photo.key: photo for photo in photos}
-    ids = rows.pgids(tx, "Category", pgid=[pgid for pgid, _ in searched.values()])
+    ids = rows.pgids(tx, "Category", pgid=[item.pgid for item in searched.values()])
     delete(tx, category=ids, image=list(unique))
     tx.run(statements.FORGET_SEARCHES, categories=ids, keys=list(unique))
     nodes, links = [], defaultdict[Link, list[Row]](list)
     for key, photo in unique.items():
-        links[SEARCHED] += [{"source": pgid, "target": key, "revision": number} for pgid, number in searched.values()]
+        links[SEARCHED] += [
+            {"source": pgid, "target": key, "revision": number} for pgid, number, _ in searched.values()
+        ]
         for number, found in enumerate(photo.detections, 1):
-            category, revision = searched[found.category]
+            category, revision, median = searched[found.category]
             if category not in ids:  # It was forgotten during the search.
                 continue
             pgid = f"{category}/{key}/{number}"
@@ -35,9 +41,11 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
             links[IN_IMAGE].append({"source": pgid, "target": key})
             links[OF_CATEGORY].append({"source": pgid, "target": category})
             links[MATCHED] += [vars(m) | {"source": pgid, "target": part_id(category, m.id)} for m in found.matches]
-            links[SHOWS] += [
-                {"source": pgid, "target": part_id(category, p.id), "area": p.mask.area} for p in found.parts
-            ]
+            for part in found.parts:
+                target = part_id(category, part.id) if median is None else meta_region_id(category, median, part.id)
+                links[SHOWS if median is None else SHOWS_META].append(
+                    {"source": pgid, "target": target, "area": part.mask.area}
+                )
     rows.create_nodes(tx, "Detection", nodes)
     for link, found_links in links.items():
         rows.create_links(tx, link, found_links)

@@ -10,7 +10,8 @@ from scipy import ndimage
 from partgraph.errors import NotFoundError
 from partgraph.queries import codec, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT
+from partgraph.queries.ids import region_id
+from partgraph.queries.schema import IN_COLLECTION, NO_CATEGORY, REGION_CONTAINS, REGION_NEIGHBOR, ROOT
 from partgraph.scene import Array, Hierarchy, Photo, Scene
 from partgraph.vocabulary import PROPERTIES
 
@@ -49,17 +50,13 @@ def prepare(photo: Photo, pixels: Array, scene: Scene, hierarchy: Hierarchy) -> 
         below = corners[tree.within[number]]
         (x, y), (right, bottom) = np.floor(np.nanmin(below[:, :2], 0)), np.round(np.nanmax(below[:, 2:], 0))
         regions.append(
-            {"pgid": region_id(photo.key, number), "image": photo.key, "number": number, "depth": depth}
+            {"pgid": region_id(photo.key, number), "image": photo.key, "category": "", "number": number, "depth": depth}
             | {"area": hierarchy.area[number], "x": x, "y": y, "width": max(right - x, 1), "height": max(bottom - y, 1)}
             | dict(zip(PROPERTIES, hierarchy.properties[number], strict=True))
         )
     image = {"pgid": photo.key, "name": photo.name, "width": photo.size[0], "height": photo.size[1]}
     blob = codec.pack_scene(scene, pixels)
     return NewImage(image | {"regions": len(tree)}, regions, tree.parent, hierarchy.neighbours, blob)
-
-
-def region_id(key: str, number: int) -> str:
-    return f"{key}/{number}"
 
 
 def add(tx: Transaction, images: Sequence[NewImage]) -> None:
@@ -98,7 +95,9 @@ def collected(tx: Transaction, collection: str) -> list[str]:
 def load(tx: Transaction, keys: list[str]) -> list[StoredImage]:
     """The region graphs and blobs of those of the photos that the store has."""
     regions, place = defaultdict(list), {}
-    for region in sorted(rows.nodes(tx, "Region", image=keys), key=lambda region: region["number"]):
+    for region in sorted(
+        rows.nodes(tx, "Region", image=keys, category=NO_CATEGORY), key=lambda region: region["number"]
+    ):
         regions[region["image"]].append(region)
         place[region["pgid"]] = region["image"], region["number"]
     found = {
@@ -115,10 +114,14 @@ def load(tx: Transaction, keys: list[str]) -> list[StoredImage]:
     for link in rows.links(tx, REGION_CONTAINS, image=keys):
         (key, parent), (_, child) = place[link["source"]], place[link["target"]]
         found[key].parent[child] = parent
-    for link in rows.links(tx, REGION_NEIGHBOR, image=keys):
+    for link in rows.links(tx, REGION_NEIGHBOR, image=keys, category=NO_CATEGORY):
         (key, one), (_, other) = place[link["source"]], place[link["target"]]
         found[key].neighbours[one, other] = link["strength"]
     return [found[key] for key in keys if key in found]
+
+
+def sizes(tx: Transaction, keys: list[str]) -> dict[str, tuple[int, int]]:
+    return {row["pgid"]: (row["width"], row["height"]) for row in rows.nodes(tx, "Image", pgid=keys)}
 
 
 def find(tx: Transaction, photo: str) -> Row:

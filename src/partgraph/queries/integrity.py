@@ -8,12 +8,18 @@ from collections.abc import Iterator
 
 from partgraph.queries import codec, revisions, rows
 from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.ids import closure_id, revision_id
 from partgraph.queries.schema import (
+    ABSTRACTS_TO,
+    EXEMPLAR_OF,
     HAS_PART,
+    HAS_REGION,
     HAS_REVISION,
     IN_IMAGE,
     INSTANCE_OF,
     LEARNED_FROM,
+    MERGES,
+    NO_CATEGORY,
     OF_CATEGORY,
     PART_CONTAINS,
     REGION_CONTAINS,
@@ -25,12 +31,14 @@ from partgraph.queries.schema import (
 def image_faults(tx: Transaction, keys: list[str]) -> Iterator[str]:
     """Each photo has its blob, and regions that form one tree, with neighbour edges both ways among siblings."""
     regions: dict[str, dict[str, Row]] = defaultdict(dict)
-    for region in rows.nodes(tx, "Region", image=keys):
+    for region in rows.nodes(tx, "Region", image=keys, category=NO_CATEGORY):
         regions[region["image"]][region["pgid"]] = region
     parents = defaultdict(list)
     for link in rows.links(tx, REGION_CONTAINS, image=keys) + rows.links(tx, ROOT, pgid=keys):
         parents[link["target"]].append(link["source"])
-    beside = {(link["source"], link["target"]) for link in rows.links(tx, REGION_NEIGHBOR, image=keys)}
+    beside = {
+        (link["source"], link["target"]) for link in rows.links(tx, REGION_NEIGHBOR, image=keys, category=NO_CATEGORY)
+    }
     askew = {one for one, other in beside if (other, one) not in beside or parents[one] != parents[other]}
     for image in rows.nodes(tx, "Image", pgid=keys):
         own, what = regions[image["pgid"]], f"Photo {image['name']} ({image['pgid']})"
@@ -57,7 +65,7 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
     if not all(_is_whole(tx.get(row["pgid"])) for row in evidence):
         yield f"{what} has lost the data of some of its evidence."
     heads = [row["revision"] for row in rows.nodes(tx, "Category", pgid=[pgid])]
-    blob = tx.get(revisions.revision_id(pgid, len(history)))
+    blob = tx.get(revision_id(pgid, len(history)))
     if heads != ([] if history[-1].action == revisions.FORGOTTEN else [len(history)]):
         yield f"{what} is not at its last revision."
     elif heads and not (blob and _is_whole(blob)):
@@ -65,6 +73,7 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
     elif blob:
         counted = revisions.evidence(tx, history, len(history))
         yield from (f"{what} {fault}" for fault in _model_faults(tx, history[-1], counted, blob))
+        yield from (f"{what} {fault}" for fault in _closure_faults(tx, history[-1], counted))
 
 
 def _model_faults(tx: Transaction, head: revisions.Revision, counted: list[Row], blob: bytes) -> Iterator[str]:
@@ -91,6 +100,41 @@ def _model_faults(tx: Transaction, head: revisions.Revision, counted: list[Row],
         yield "has parts whose support differs from their evidence regions."
 
 
+def _closure_faults(tx: Transaction, head: revisions.Revision, counted: list[Row]) -> Iterator[str]:
+    own, blob = [head.category], tx.get(closure_id(head.category, head.closure))
+    nodes = {row["pgid"]: row for row in rows.nodes(tx, "Abstraction", category=own)}
+    if not head.closure:
+        if nodes:
+            yield "has abstractions, though it is no abstracted class."
+        return
+    if not (blob and _is_whole(blob)):
+        yield "has lost its closure."
+        return
+    closure, evidence = codec.unpack_closure(blob)
+    if evidence != [row["pgid"] for row in counted] or len(rows.links(tx, EXEMPLAR_OF, category=own)) != len(evidence):
+        yield "has a closure whose exemplars differ from its evidence."
+    if {row["number"]: row["regions"] for row in nodes.values()} != {
+        n: node.size for n, node in enumerate(closure.nodes)
+    }:
+        yield "has abstractions that differ from its closure."
+        return
+    if sum(row["median"] for row in nodes.values()) != 1:
+        yield "does not have one median."
+    arcs = rows.links(tx, ABSTRACTS_TO, category=own)
+    if len(arcs) != len(closure.arcs) or any(
+        arc["merges"] != nodes[arc["source"]]["regions"] - nodes[arc["target"]]["regions"] for arc in arcs
+    ):
+        yield "has arcs that are missing, or do not weigh their merges."
+    holder = {link["target"]: link["source"] for link in rows.links(tx, HAS_REGION, category=own)}
+    if Counter(holder.values()) != Counter({pgid: row["regions"] for pgid, row in nodes.items()}):
+        yield "has an abstraction that lacks meta-regions."
+    sizes = Counter(region.rpartition("/")[0] for region in rows.pgids(tx, "Region", category=own))
+    merged = Counter(holder.get(link["source"]) for link in rows.links(tx, MERGES, category=own))
+    for pgid, row in nodes.items():
+        if merged[pgid] != sum(sizes[evidence[number]] for number in closure.nodes[row["number"]].partitions):
+            yield f"has an abstraction, number {row['number']}, whose meta-regions do not tile its exemplars."
+
+
 def store_faults(tx: Transaction) -> Iterator[str]:
     """Nothing is left over from a photo or a category that is gone."""
     images, categories = set(rows.pgids(tx, "Image")), rows.nodes(tx, "Category")
@@ -101,6 +145,9 @@ def store_faults(tx: Transaction) -> Iterator[str]:
         ("Evidence", "category", histories),
         ("Category", "pgid", histories),
         ("Part", "category", living),
+        ("Region", "category", living | {*NO_CATEGORY}),
+        ("Abstraction", "category", living),
+        ("MetaRegion", "category", living),
     ]:
         if strays := rows.distinct(tx, label, column) - owners:
             yield f"{label} nodes belong to {len(strays)} photos or categories that the store does not have."
@@ -109,7 +156,8 @@ def store_faults(tx: Transaction) -> Iterator[str]:
     found = rows.pgids(tx, "Detection")
     if any([link["source"] for link in rows.links(tx, kind)] != found for kind in (IN_IMAGE, OF_CATEGORY)):
         yield "A detection lacks its photo or its category."
-    models = {revisions.revision_id(row["pgid"], row["revision"]) for row in categories}
+    models = {revision_id(row["pgid"], row["revision"]) for row in categories}
+    models |= {closure_id(pgid, r.closure) for pgid in histories for r in revisions.history(tx, pgid)}
     if unowned := set(rows.pgids(tx, "Blob")) - images - models - set(rows.pgids(tx, "Evidence")):
         yield f"{len(unowned)} blobs belong to nothing."
 

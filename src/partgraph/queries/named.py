@@ -14,6 +14,8 @@ _PARTS = f"{_CATEGORY} MATCH (c)-[:HAS_PART]->(p:Part) WHERE p.pgid IS NOT NULL"
 _DETECTIONS = f"{_CATEGORY} MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)"
 _DETECTION = "i.name AS photo, d.number AS instance, d.score AS score"
 _BOX = "d.x AS x, d.y AS y, d.width AS width, d.height AS height"
+_ABSTRACTIONS = f"{_CATEGORY} MATCH (c)-[:HAS_ABSTRACTION]->(a:Abstraction)"
+_MEDIAN = f"{_ABSTRACTIONS} WHERE a.median MATCH (a)-[:HAS_REGION]->(m:MetaRegion)"
 
 NAMED = {
     "photos": NamedQuery(
@@ -24,7 +26,7 @@ NAMED = {
     ),
     "regions": NamedQuery(
         "What are a photo's regions, largest first?",
-        """MATCH (i:Image {name: $photo}) MATCH (r:Region) WHERE r.image = i.pgid
+        """MATCH (i:Image {name: $photo}) MATCH (r:Region) WHERE r.image = i.pgid AND r.category = ''
         RETURN r.number AS region, r.depth AS depth, r.area AS area,
                r.x AS x, r.y AS y, r.width AS width, r.height AS height
         ORDER BY area DESC, region""",
@@ -71,7 +73,7 @@ NAMED = {
     ),
     "part-shares": NamedQuery(
         "What share of each detected object does each part take?",
-        f"""{_DETECTIONS} MATCH (d)-[s:SHOWS]->(p:Part)
+        f"""{_DETECTIONS} MATCH (d)-[s:SHOWS]->(p)
         RETURN i.name AS photo, d.number AS instance, p.name AS part, s.area AS pixels, 1.0 * s.area / d.area AS share
         ORDER BY photo, instance, part""",
     ),
@@ -90,6 +92,32 @@ NAMED = {
         WHERE d.pgid IS NOT NULL
         RETURN c.name AS category, d.number AS instance, p.name AS part, m.likeness AS likeness, m.share AS share
         ORDER BY category, instance, likeness DESC, part""",
+    ),
+    "abstractions": NamedQuery(
+        "What is in a class's closure, nearest to all exemplars first?",
+        f"""{_ABSTRACTIONS} OPTIONAL MATCH (a)-[:EXEMPLAR_OF]->(i:Image)
+        RETURN a.number AS abstraction, a.regions AS regions, a.exemplars AS exemplars, a.distance AS distance,
+               a.median AS median, i.name AS photo
+        ORDER BY distance, median DESC, abstraction""",
+    ),
+    "closure-arcs": NamedQuery(
+        "Which abstraction came from which, by how many merges?",
+        f"""{_ABSTRACTIONS} MATCH (a)-[t:ABSTRACTS_TO]->(b:Abstraction)
+        RETURN a.number AS lower, b.number AS upper, t.merges AS merges ORDER BY lower, upper""",
+    ),
+    "meta-regions": NamedQuery(
+        "What are the median's meta-regions?",
+        f"{_MEDIAN} RETURN m.name AS part, m.area AS area ORDER BY area DESC, part",
+    ),
+    "meta-neighbours": NamedQuery(
+        "Which of the median's meta-regions touch?",
+        f"""{_MEDIAN} MATCH (m)-[n:NEIGHBOR]->(o:MetaRegion)
+        RETURN m.name AS part, o.name AS neighbour, n.strength AS strength ORDER BY part, neighbour""",
+    ),
+    "merges": NamedQuery(
+        "How many regions of each exemplar does each of the median's meta-regions merge?",
+        f"""{_MEDIAN} MATCH (m)-[:MERGES]->(r:Region) MATCH (i:Image) WHERE i.pgid = r.image
+        RETURN i.name AS photo, m.name AS part, count(r) AS regions ORDER BY photo, part""",
     ),
     "together": NamedQuery(
         "Which categories were detected in the same photos?",

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from partgraph.errors import NotFoundError
 from partgraph.queries import rows
 from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.ids import revision_id
 
 FORGOTTEN = "forget"  # the action of a revision at which a category has no model
 
@@ -28,6 +29,7 @@ class Revision:
     parts: tuple[int, ...]
     part_names: dict[int, str]
     next_part: int
+    closure: int
 
 
 def history(tx: Transaction, category: str) -> list[Revision]:
@@ -37,10 +39,6 @@ def history(tx: Transaction, category: str) -> list[Revision]:
 
 def revision(tx: Transaction, category: str, number: int) -> Revision:
     return _revision(rows.nodes(tx, "Revision", pgid=[revision_id(category, number)])[0])
-
-
-def revision_id(category: str, number: int) -> str:
-    return f"{category}/r{number}"
 
 
 def find_history(tx: Transaction, name: str) -> list[Revision]:
@@ -77,7 +75,7 @@ def now() -> str:
 
 
 def add(tx: Transaction, new: Revision) -> None:
-    state = json.dumps({"parts": new.parts, "names": new.part_names, "next": new.next_part})
+    state = json.dumps({"parts": new.parts, "names": new.part_names, "next": new.next_part, "closure": new.closure})
     rows.create_nodes(tx, "Revision", [vars(new) | {"pgid": revision_id(new.category, new.number), "state": state}])
 
 
@@ -98,4 +96,6 @@ def _revision(row: Row) -> Revision:
     state = json.loads(row["state"])
     names = {int(part): name for part, name in state["names"].items()}
     plain = {name: row[name] for name in ("category", "number", "base", "name", "action", "time")}
-    return Revision(**plain, parts=tuple(state["parts"]), part_names=names, next_part=state["next"])
+    return Revision(
+        **plain, parts=tuple(state["parts"]), part_names=names, next_part=state["next"], closure=state["closure"]
+    )

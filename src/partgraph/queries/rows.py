@@ -19,6 +19,15 @@ def update_nodes(tx: Transaction, label: str, rows: Iterable[Mapping[str, Any]])
     _unwind(tx, f"MATCH (n:{label} {{pgid: row.pgid}}) SET {changes}", NODES[label], rows)
 
 
+def replace_nodes(tx: Transaction, label: str, rows: list[Row], **among: list[str]) -> set[str]:
+    """Make `rows` the nodes that have the given values, and return the new pgids. Those that stay keep their links."""
+    old, wanted = set(pgids(tx, label, **among)), {row["pgid"] for row in rows}
+    delete_nodes(tx, label, sorted(old - wanted))
+    update_nodes(tx, label, [row for row in rows if row["pgid"] in old])
+    create_nodes(tx, label, [row for row in rows if row["pgid"] not in old])
+    return wanted - old
+
+
 def delete_nodes(tx: Transaction, label: str, pgids: Iterable[str]) -> None:
     _unwind(tx, f"MATCH (n:{label} {{pgid: row.pgid}}) DETACH DELETE n", {"pgid": str}, [{"pgid": p} for p in pgids])
 

@@ -21,16 +21,24 @@ _COLUMNS: dict[str, Columns] = {
     "Blob": {},
     "Collection": {"name": str},
     "Image": {"name": str, "width": int, "height": int, "regions": int},
-    "Region": {"image": str, "number": int, "depth": int, "area": float, **_BOX, **_SHAPE},
+    "Region": {**_NUMBERED, "image": str, "depth": int, "area": float, **_BOX, **_SHAPE},
     "Category": {"name": str, "revision": int, "occurrences": int},
     "Part": {**_NUMBERED, "name": str, "support": int, "area": float, "coarse": bool, "fine": bool, **_SHAPE},
     "Revision": {**_NUMBERED, "base": int, "name": str, "action": str, "time": str, "state": str},
+    "Abstraction": {**_NUMBERED, "regions": int, "exemplars": int, "distance": int, "median": bool},
+    "MetaRegion": {"category": str, "name": str, "area": float},
     "Evidence": {"category": str, "image": str, "revision": int, "position": int, "occurrences": int},
     "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
 }
 NODES: dict[str, Columns] = {label: {"pgid": str, **columns} for label, columns in _COLUMNS.items()}
 
+CLOSURE_LABELS = ("Region", "Abstraction", "MetaRegion")
+NO_CATEGORY = [""]  # The regions of a photo's own hierarchy have it; those of an exemplar belong to their class.
+
 INDEXED = (
+    ("Region", "category"),
+    ("Abstraction", "category"),
+    ("MetaRegion", "category"),
     ("Region", "image"),
     ("Part", "category"),
     ("Revision", "category"),
@@ -70,4 +78,11 @@ LINKS = (
     OF_CATEGORY := Link("Detection", "OF_CATEGORY", "Category"),
     MATCHED := Link("Detection", "MATCHED", "Part", {"likeness": float, "share": float}),
     SHOWS := Link("Detection", "SHOWS", "Part", {"area": int}),
+    SHOWS_META := Link("Detection", "SHOWS", "MetaRegion", {"area": int}),
+    HAS_ABSTRACTION := Link("Category", "HAS_ABSTRACTION", "Abstraction"),
+    EXEMPLAR_OF := Link("Abstraction", "EXEMPLAR_OF", "Image"),
+    ABSTRACTS_TO := Link("Abstraction", "ABSTRACTS_TO", "Abstraction", {"merges": int}),
+    HAS_REGION := Link("Abstraction", "HAS_REGION", "MetaRegion"),
+    META_NEIGHBOR := Link("MetaRegion", "NEIGHBOR", "MetaRegion", {"strength": float}),
+    MERGES := Link("MetaRegion", "MERGES", "Region"),
 )

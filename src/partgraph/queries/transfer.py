@@ -12,11 +12,12 @@ from partgraph.errors import StoreError
 from partgraph.queries import codec, revisions, rows
 from partgraph.queries import schema as s
 from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.ids import closure_id, revision_id
 
 Record = dict[str, Any]
 
 _LINKS = {str(link): link for link in s.LINKS}
-_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection")
+_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", *s.CLOSURE_LABELS)
 
 
 def image_records(tx: Transaction, keys: list[str]) -> dict[str, list[Record]]:
@@ -24,10 +25,14 @@ def image_records(tx: Transaction, keys: list[str]) -> dict[str, list[Record]]:
     records: dict[str, list[Record]] = defaultdict(list)
     found = [
         ({"nodes": "Image"}, "pgid", rows.nodes(tx, "Image", pgid=keys)),
-        ({"nodes": "Region"}, "pgid", rows.nodes(tx, "Region", image=keys)),
+        ({"nodes": "Region"}, "pgid", rows.nodes(tx, "Region", image=keys, category=s.NO_CATEGORY)),
         ({"links": str(s.ROOT)}, "source", rows.links(tx, s.ROOT, pgid=keys)),
         ({"links": str(s.REGION_CONTAINS)}, "source", rows.links(tx, s.REGION_CONTAINS, image=keys)),
-        ({"links": str(s.REGION_NEIGHBOR)}, "source", rows.links(tx, s.REGION_NEIGHBOR, image=keys)),
+        (
+            {"links": str(s.REGION_NEIGHBOR)},
+            "source",
+            rows.links(tx, s.REGION_NEIGHBOR, image=keys, category=s.NO_CATEGORY),
+        ),
     ]
     for head, column, all_rows in found:
         by_image: dict[str, list[Row]] = defaultdict(list)
@@ -48,11 +53,12 @@ def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
     for link in s.LINKS:
         if link.source == "Category":
             yield {"links": str(link), "rows": rows.links(tx, link, pgid=[pgid])}
-        elif link.source in _OF_CATEGORY or link.target in _OF_CATEGORY:
-            end = "source" if link.source in _OF_CATEGORY else "target"
+        elif link.source != "Image":
+            end = "target" if link == s.INSTANCE_OF else "source"
             yield {"links": str(link), "rows": rows.links(tx, link, end, category=[pgid])}
-    models = [revisions.revision_id(pgid, row["revision"]) for row in living]
-    for blob in models + rows.pgids(tx, "Evidence", category=[pgid]):
+    models = [revision_id(pgid, row["revision"]) for row in living]
+    kept = sorted({closure_id(pgid, r.closure) for r in revisions.history(tx, pgid) if r.closure})
+    for blob in models + kept + rows.pgids(tx, "Evidence", category=[pgid]):
         yield {"blob": blob, "content": codec.load(tx, blob)}
 
 

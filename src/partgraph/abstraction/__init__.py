@@ -1,0 +1,1 @@
+"""Generic model abstraction from examples (Keselman and Dickinson)."""

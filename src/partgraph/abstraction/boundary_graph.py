@@ -1,0 +1,140 @@
+"""An exemplar's region adjacency graph, and its dual: the boundary segment graph (section 3.2)."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from partgraph.exemplar import Exemplar, Partition
+from partgraph.matching.shape import Shape, shape_of
+from partgraph.scene import Array
+
+LONGEST_SEGMENT = 20  # pixel sides; longer ones are divided, so that one segment can be compared with one other
+CLEAR_EDGE = 30  # the gradient, as stored, at which half of a segment's length is accounted for
+STEADY_TURN = 0.7  # the share of turning one way that does not count: a wheel is round, and no zigzag
+CLEAR_CHANGE = 0.45  # A gradient counts in proportion to the distance between the descriptors across it, against this.
+STRIDE = 12  # pixels between the points at which a cut's turning is measured
+SAMPLES = 5  # points that stand for a segment
+
+
+class RegionAdjacency:
+    """A set of regions is a boolean array over the labels."""
+
+    def __init__(self, exemplar: Exemplar) -> None:
+        self.exemplar = exemplar
+        labels = exemplar.labels.astype(int)
+        self.area = np.bincount(labels.ravel()) * ~exemplar.void
+        self._sums = (
+            np.stack([np.bincount(labels.ravel(), axis.ravel()) for axis in np.indices(labels.shape)]) * ~exemplar.void
+        )
+        self.whole = np.arange(len(self.area)) > 0
+        sides, chains = zip(*_segments(np.pad(labels, 1)), strict=True)
+        corners = np.array(
+            [np.array(chain)[np.linspace(0, len(chain) - 1, SAMPLES).round().astype(int)] for chain in chains]
+        )
+        self.sides = np.array(sides)  # (segments, 2) the regions on either side
+        self.points = np.stack(np.divmod(corners, labels.shape[1] + 2), axis=2) - 1.5  # (segments, SAMPLES, 2)
+        self.ends = np.unique(corners[:, [0, -1]], return_inverse=True)[1].reshape(-1, 2)  # (segments, 2) junctions
+        self.length = np.linalg.norm(np.diff(self.points, axis=1), axis=2).sum(axis=1)
+        gradient = ndimage.map_coordinates(exemplar.gradient, self.points.T, float, order=1, mode="nearest").mean(
+            axis=0
+        )
+        # The length of each segment that no edge in the photo accounts for; a hole's rim is all edge.
+        self._descriptors = exemplar.descriptors.astype(np.float32)
+        self.variance = float(
+            np.average(((self._descriptors - self.look(self.whole)) ** 2).sum(axis=1), weights=self.area)
+        )
+        change = np.linalg.norm(np.subtract(*self._descriptors[self.sides.T]), axis=1)
+        clarity = (gradient / CLEAR_EDGE) ** 2 * ((change / CLEAR_CHANGE) ** 2 if change.any() else 1)
+        self.faint = self.length / (1 + clarity) * ~exemplar.void[self.sides].any(axis=1)
+        self.dual = self._dual()
+        self._shapes: dict[bytes, Shape] = {}
+
+    def _dual(self) -> sparse.csr_array:
+        """Segments that share an end, and each with itself: 1, plus the angle by which a path turns between them."""
+        inward = (self.points[:, [-2, 1]] - self.points[:, [0, -1]]) @ [1, 1j]
+        ends = self.ends.ravel()
+        one, other = np.nonzero(ends[:, None] == ends)
+        turn = np.abs(np.angle(-inward.ravel()[one] * inward.ravel()[other].conj())) * (one // 2 != other // 2)
+        pairs, first = np.unique(np.column_stack([one // 2, other // 2]), axis=0, return_index=True)
+        return sparse.csr_array((1 + turn[first], tuple(pairs.T)))
+
+    def turning(self, segments: Array) -> float:
+        """The sum of the angles in a line of segments, once wiggles of a few pixels are smoothed away."""
+        touching = defaultdict(list)
+        for segment, (start, stop) in zip(segments.tolist(), self.ends[segments].tolist(), strict=True):
+            touching[start].append((segment, stop, 1))
+            touching[stop].append((segment, start, -1))
+        junction, line, used = min(touching, key=lambda end: len(touching[end])), [], set()
+        while onward := [step for step in touching[junction] if step[0] not in used]:
+            segment, junction, direction = onward[0]
+            used.add(segment)
+            line.append(self.points[segment, ::direction] @ [1, 1j])
+        points = np.concatenate(line)
+        along = np.abs(np.diff(points, prepend=points[0])).cumsum()
+        steps = np.diff(np.interp(np.linspace(0, along[-1], 2 + int(along[-1] / STRIDE)), along, points))
+        angles = np.angle(steps[1:] * steps[:-1].conj())
+        return float(np.abs(angles).sum() - STEADY_TURN * abs(angles.sum()))
+
+    @property
+    def finest(self) -> Partition:
+        return tuple(range(-1, len(self.area) - 1))
+
+    def share(self, regions: Array) -> float:
+        return float(self.area @ regions / self.area.sum())
+
+    def centre(self, regions: Array) -> Array:
+        return self._sums @ regions / (self.area @ regions)
+
+    def look(self, regions: Array) -> Array:
+        """The mean descriptor."""
+        return (self.area * regions).astype(np.float32) @ self._descriptors / (self.area @ regions)
+
+    def shape(self, regions: Array) -> Shape:
+        if (key := regions.tobytes()) not in self._shapes:
+            self._shapes[key] = shape_of(regions[self.exemplar.labels])
+        return self._shapes[key]
+
+    def between(self, one: Array, other: Array) -> Array:
+        """(segments,) those that separate two sets of regions."""
+        return (one[self.sides] & other[self.sides[:, ::-1]]).any(axis=1)
+
+    def contacts(self, sets: Array) -> Array:
+        """(sets, sets): the length of common borders, holes aside, against the root of the silhouette's area."""
+        solid = sets & ~self.exemplar.void
+        lengths = (solid[:, self.sides[:, 0]] * self.length) @ solid[:, self.sides[:, 1]].T / self.area.sum() ** 0.5
+        return (lengths + lengths.T) * ~np.eye(len(sets), dtype=bool)
+
+    def contact(self, one: Array, other: Array) -> float:
+        return float(self.contacts(np.array([one, other]))[0, 1])
+
+    def cut(self, regions: Array, segments: Array) -> tuple[Array, Array] | None:
+        """The two sets that a set falls into when it is cut along segments, if it falls into two."""
+        joining = regions[self.sides].all(axis=1)
+        joining[segments] = False
+        links = sparse.coo_array((np.ones(joining.sum()), tuple(self.sides[joining].T)), (len(regions),) * 2)
+        piece = connected_components(links, directed=False)[1]
+        found = np.unique(piece[regions])
+        return (piece == found[0], piece == found[1]) if len(found) == 2 else None
+
+
+def _segments(labels: Array) -> Iterator[tuple[tuple[int, int], list[int]]]:
+    """The two regions of each boundary segment, and its chain of pixel corners, numbered as the pixel below right."""
+    width, flat = labels.shape[1], labels.ravel()
+    cracks: dict[int, dict[int, tuple[int, int]]] = defaultdict(dict)
+    for across, along in ((1, width), (width, 1)):
+        for pixel in (np.flatnonzero(flat[across:] != flat[:-across]) + across).tolist():
+            cracks[pixel][pixel + along] = cracks[pixel + along][pixel] = flat[pixel - across], flat[pixel]
+    junctions = {corner for corner, onward in cracks.items() if len(onward) > 2}
+    for start in [*sorted(junctions), *cracks]:  # What the junctions leave are closed loops.
+        while cracks[start]:
+            chain, sides = [start], next(iter(cracks[start].values()))
+            while cracks[chain[-1]] and (len(chain) == 1 or chain[-1] not in junctions):
+                step = next(iter(cracks[chain[-1]]))
+                del cracks[chain[-1]][step], cracks[step][chain[-1]]
+                chain.append(step)
+            marks = np.linspace(0, len(chain) - 1, 1 - (1 - len(chain)) // LONGEST_SEGMENT).round().astype(int)
+            yield from ((sides, chain[first : last + 1]) for first, last in pairwise(marks))
