@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import networkx as nx
@@ -78,7 +79,7 @@ def views(data: Path, scratch: Path, leave_out: bool) -> None:
         clock(f"abstract, {task.name}", len(photos), "abstract", *photos, *words)
         graph = PartGraph(out / "store")
         graphs, times = graph._store.read(lambda tx: load_class(tx, "thing")).graphs, []
-        for one, other in zip(graphs, graphs[1:], strict=False):
+        for one, other in pairwise(graphs):
             start = time.perf_counter()
             lowest_common_abstraction(one, one.finest, other, other.finest)
             times.append((time.perf_counter() - start) / clock.yardstick)

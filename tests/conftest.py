@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -68,8 +69,11 @@ def coins(tmp_path_factory):
 
 
 @pytest.fixture
-def learned(graph, coins):
-    graph.import_(coins.export)
+def learned(graph, address, coins):
+    if "://" in address:
+        graph.import_(coins.export)
+    else:
+        shutil.copytree(coins.store, address)
     return graph
 
 

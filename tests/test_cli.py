@@ -19,12 +19,14 @@ from partgraph.queries.schema import LINKS, NODES
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def test_the_demo():
+def test_the_demo_and_the_manuals_python_example(capsys):
     done = cli("demo")
     assert done.returncode == 0
     assert re.search(r"coins\.png +12", done.stdout)
     assert Image.open("partgraph-demo/coin.png").width > 500
     assert len(list(Path("partgraph-demo/overlays").iterdir())) == 3
+    exec(re.search(r"```python(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
+    assert capsys.readouterr().out.count("coins.png") == 12
 
 
 def test_every_command(address, tmp_path):

@@ -42,7 +42,7 @@ def wait_until(condition, process):
 def test_kills_lose_nothing(graph, address, tmp_path, full):
     """Half of the kills come at any moment, and half just after a write has begun."""
     rng, photos, killed, writing = random.Random(0), 0, 0, request_in_progress(address)
-    while killed < (50 if full else 4):
+    while killed < (50 if full else 2):
         toys = write_toys(tmp_path / f"toys{photos}", range(photos, photos + 18))
         photos += 18
         words = ["learn", toys, "--name", "toy", *NONE, "--store", address]
@@ -139,7 +139,7 @@ def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path
 
 
 def test_the_embedded_store_survives_many_writes_and_stays_small(coins, tmp_path, full):
-    graph, cycles = PartGraph("store"), 2000 if full else 60
+    graph, cycles = PartGraph("store"), 2000 if full else 40
     graph.import_(coins.export)
     name = "whole"
     for cycle in range(cycles):

@@ -35,13 +35,15 @@ def test_photos_that_were_rolled_back_can_be_learned_again(learned, coins):
         learned.rollback("coin", 9)
 
 
-@pytest.mark.parametrize("name", ["x'}) DETACH DELETE c //", "=1+1", "../x", "[1, 2]", '{"a": 1}', "007", "Größe 马\\"])
-def test_names_are_only_names(learned, name):
-    learned.rename("coin", name, part="whole")
-    learned.rename("coin", name)
-    assert [category.name for category in learned.categories()] == [name]
-    assert learned.query("parts", {"category": name})[0]["part"] == name
-    learned.rollback(name, 2)
+def test_names_are_only_names(learned):
+    category, part = "coin", "whole"
+    for name in ["x'}) DETACH DELETE c //", "=1+1", "../x", "[1, 2]", '{"a": 1}', "007", "Größe 马\\"]:
+        learned.rename(category, name, part=part)
+        learned.rename(category, name)
+        category = part = name
+        assert [found.name for found in learned.categories()] == [name]
+        assert learned.query("parts", {"category": name})[0]["part"] == name
+    learned.rollback(category, 2)
     assert learned.query("parts", COIN)[0]["part"] == "whole"
 
 

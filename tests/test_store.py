@@ -60,10 +60,8 @@ def test_export_does_not_write_over_another_file(coins):
     assert Path("notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        ("MATCH (r:Region {number: 3}) DETACH DELETE r", "regions instead of"),
+def test_check_notices_damage(learned):
+    for damage, message in [
         ("MATCH (:Region)-[e:CONTAINS]->(:Region {number: 3}) DELETE e", "one tree"),
         ("MATCH (:Region {number: 3})-[e:NEIGHBOR]->(:Region) DELETE e", "one-way"),
         ("MATCH (p:Part {name: 'whole'}) SET p.support = 1", "differ from its model"),
@@ -71,11 +69,11 @@ def test_export_does_not_write_over_another_file(coins):
         ("MATCH (r:Revision {number: 1}) DETACH DELETE r", "gap"),
         ("MATCH (i:Image {name: 'grass.png'}) DETACH DELETE i", "does not have"),
         ("MATCH (:Detection)-[e:IN_IMAGE]->(:Image) DELETE e", "lacks its photo"),
-    ],
-)
-def test_check_notices_damage(learned, damage, message):
-    learned._store.write(lambda tx: tx.run(damage))
-    assert message in " ".join(learned.check())
+        ("MATCH (r:Region {number: 3}) DETACH DELETE r", "regions instead of"),
+    ]:
+        assert message not in " ".join(learned.check())
+        learned._store.write(lambda tx, damage=damage: tx.run(damage))
+        assert message in " ".join(learned.check())
 
 
 def test_check_notices_lost_blobs(learned):
@@ -130,7 +128,7 @@ def test_other_files_and_folders_are_not_taken_for_a_store(tmp_path):
 
 @pytest.mark.parametrize("source", ["store", "export"])
 def test_format_1_opens_whole(source, tmp_path):
-    """The fixtures hold toys 0 to 2 learned as "toy", its whole renamed "lorry", and a saved detection in toy 3."""
+    """Toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two pyramids abstracted."""
     graph = PartGraph()
     if source == "store":
         shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", "partgraph.db")
@@ -139,7 +137,9 @@ def test_format_1_opens_whole(source, tmp_path):
     assert graph.check() == []
     assert graph.query("parts", {"category": "toy"})[0].items() >= {"part": "lorry", "support": 3}.items()
     assert [row["photo"] for row in graph.query("weakest-detections", {"category": "toy"})] == ["toy-3.png"]
+    assert len(graph.query("meta-regions", {"category": "pyramid"})) > 1
+    graph.rollback("pyramid", 1)
     graph.rollback("toy", 1)
     new = write_toys(tmp_path / "new", [9])
-    assert iou(graph.detect(new).photos[0].detections[0].mask.to_array(), toy(9)[1]) > 0.9
+    assert iou(graph.detect(new, categories="toy").photos[0].detections[0].mask.to_array(), toy(9)[1]) > 0.9
     assert graph.learn(new, name="toy").categories[0].category.photos == 4

@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import neo4j
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 VERSION = "5.26.30"
@@ -24,8 +25,10 @@ def missing_tools():
 
 def jars():
     folder = user_cache_path("partgraph") / f"neo4j-{VERSION}"
-    if not (folder / "complete").exists():
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if (folder / "complete").exists():
+            return folder / "lib"
         (folder / "pom.xml").write_text(POM)
         subprocess.run(
             ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"], cwd=folder, check=True

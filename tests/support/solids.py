@@ -1,6 +1,7 @@
 """Solids of varying proportions, with random markings on their faces."""
 
 import colorsys
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -27,7 +28,7 @@ def prism(rng):
     """Six-sided, with four faces in view."""
     a, b, h, d = rng.uniform([0.3, 0.4, 0.8, 0.22], [0.45, 0.55, 1.4, 0.35])
     rim = [(-a - b, 0), (-a, d), (a, d), (a + b, 0)]
-    sides = [[p, q, (q[0], q[1] + h), (p[0], p[1] + h)] for p, q in zip(rim, rim[1:], strict=False)]
+    sides = [[p, q, (q[0], q[1] + h), (p[0], p[1] + h)] for p, q in pairwise(rim)]
     return [[*rim, (a, -d), (-a, -d)], *sides]
 
 
@@ -52,7 +53,7 @@ SOLIDS = {solid.__name__: solid for solid in (block, pyramid, prism, cylinder, h
 
 
 def solid(kind, seed, bare=False):
-    """A photo, and each pixel's face from 1."""
+    """A photo, and each pixel's face from 1. A bare silhouette shows no faces."""
     rng = np.random.default_rng(seed)
     faces = [np.array(face) for face in SOLIDS[kind](rng)]
     low, high = np.vstack(faces).min(axis=0), np.vstack(faces).max(axis=0)
@@ -73,7 +74,7 @@ def solid(kind, seed, bare=False):
         pixels[labels == number] = 255 * (
             np.array(colorsys.hsv_to_rgb(hue, 0.6, 0.6)) if bare else np.array(paint)[marked[labels == number] * 1]
         )
-    return Image.fromarray(pixels.astype(np.uint8)).reduce(FINE), labels[::FINE, ::FINE]
+    return Image.fromarray(pixels.astype(np.uint8)).reduce(FINE), labels[::FINE, ::FINE] * (not bare)
 
 
 def write_solids(folder, kind, seeds, bare=()):

@@ -14,7 +14,7 @@ from partgraph.scene import Array
 SMALLEST_PART = 0.03  # of the silhouette; a smaller region is unlikely to be common to many exemplars
 THINNEST = 5.0  # A cut is at most this many times the root of the smaller piece's area, or that piece is a strip.
 SIZE_RATIO = 2.2  # between the shares that corresponding pieces take of their regions
-ALIKE = 0.62  # the largest shape distance between corresponding regions, or unions of neighbours
+ALIKE = 0.75  # the largest shape distance between corresponding regions, or unions of neighbours
 CUT_GAP = 1.1 * TOLERANCES[-1]  # the largest Hausdorff distance between corresponding cuts
 FIRM_CONTACT = 0.2  # Regions with this much common border are neighbours in the other exemplar too.
 SAME_CUT = 0.02  # of the silhouette; a cut that moves less area than this from an earlier one is no alternative
@@ -23,7 +23,7 @@ TURNING_COST, FAINT_COST, SHAPE_COST = 0.01, 0.05, 0.1  # against the mean gap b
 # A true part differs from the rest in the same way in both exemplars. A cut costs as much as the product of the two
 # differences of descriptors falls short of this many times the variance within the objects, and gains beyond that.
 PLAIN_CONTRAST = 1.3
-DEAREST = 0.25  # the largest cost of a decomposition
+DEAREST = 0.3  # the largest cost of a decomposition
 MOST_VERIFIED = 5  # candidates whose shapes are compared, for one pair of regions
 
 

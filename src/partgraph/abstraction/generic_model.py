@@ -12,12 +12,13 @@ from partgraph.abstraction.closure import merging
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
 from partgraph.abstraction.median import closure_graph, median
 from partgraph.abstraction.oversegmentation import nearest
-from partgraph.abstraction.splitting import UNLIKE, fit, painted
+from partgraph.abstraction.splitting import fit, painted
 from partgraph.exemplar import Closure, Exemplar, meta_region_name
 from partgraph.scene import Array
 
 SECOND_OPINIONS = 3  # other exemplars against which each one's meta-regions are found again
-MISSING_CUTS = 0.25  # the shape distance that lacking all of the model's cuts is worth
+BAR = 0.42  # the shape distance at which the score is 0.5
+MISSING_CUTS = 0.5  # the distance that lacking all of the model's cuts adds: a silhouette alone is not recognised
 SOFTNESS = 0.06  # the distance below the bar at which the score is 0.73
 
 
@@ -48,8 +49,8 @@ class GenericModel:
         )
         if found is None:
             return None
-        lacking = 1 - found.found / self.abstraction.size
-        score = float(expit((UNLIKE - found.distance - MISSING_CUTS * lacking) / SOFTNESS))
+        lacking = (self.abstraction.size - found.found) / max(self.abstraction.size - 1, 1)
+        score = float(expit((BAR - found.distance - MISSING_CUTS * lacking) / SOFTNESS))
         return Recognition(on_photo(graph.exemplar, found.labels), score, lacking > 0)
 
     def polish(self) -> None:

@@ -29,6 +29,7 @@ CONCAVE = 4  # pixels within the convex hull; a limb starts at a concavity, whic
 def oversegment(pixels: Array, silhouette: Array, patches: Patches) -> Exemplar:
     """The exemplar in the largest piece of a silhouette."""
     whole = _largest(silhouette)
+    whole |= ndimage.binary_fill_holes(whole) & (_holes(whole) == 0)
     rows, columns = ndimage.find_objects(whole.view(np.uint8))[0]
     box = np.array([columns.start, rows.start, columns.stop, rows.stop])
     zoom = min((OBJECT_PIXELS / whole.sum()) ** 0.5, LONGEST_SIDE / (box[2:] - box[:2]).max())
@@ -36,10 +37,8 @@ def oversegment(pixels: Array, silhouette: Array, patches: Patches) -> Exemplar:
     crop = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, tuple(box)))
     soft = np.asarray(Image.fromarray(whole * np.uint8(255)).resize(size, Image.Resampling.BILINEAR, tuple(box)))
     solid = _largest(soft > soft.max() // 2)
-    filled = ndimage.binary_fill_holes(solid)
-    holes = label(filled & ~solid, connectivity=1)
-    holes[np.bincount(holes.ravel())[holes] < SMALLEST_HOLE * solid.sum()] = 0
-    solid = filled & (holes == 0)
+    holes = _holes(solid)
+    solid = ndimage.binary_fill_holes(solid) & (holes == 0)
 
     depth = ndimage.distance_transform_edt(np.pad(solid, 1))[1:-1, 1:-1]
     crop = crop[nearest(depth > min(RIM, depth.max() / 2))]
@@ -83,6 +82,12 @@ def nearest(mask: Array) -> tuple[Array, ...]:
 def _largest(mask: Array) -> Array:
     pieces = label(mask, connectivity=1)
     return pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
+
+
+def _holes(mask: Array) -> Array:
+    """The holes that are more than specks, numbered from 1."""
+    holes = label(ndimage.binary_fill_holes(mask) & ~mask, connectivity=1)
+    return holes * (np.bincount(holes.ravel())[holes] >= SMALLEST_HOLE * mask.sum())
 
 
 def _limbs(solid: Array, depth: Array) -> Array:

@@ -29,7 +29,7 @@ Model = Sequence[tuple[RegionAdjacency, Partition]]  # the exemplars that reach 
 class Fit:
     labels: Array  # the meta-region of each pixel of the exemplar, or -1
     found: int  # how many meta-regions it has by merges alone; the rest took splits
-    distance: float  # between its silhouette and the nearest of the model's
+    distance: float  # of its silhouette from the nearest of the model's or, if larger, the mean of those meta-regions'
 
 
 def painted(graph: RegionAdjacency, partition: Partition) -> Array:
@@ -42,20 +42,22 @@ def fit(model: Model, graph: RegionAdjacency) -> Fit | None:
     if min(distances) > UNLIKE:
         return None
     witnesses = [model[index] for index in np.argsort(distances, kind="stable")[:WITNESSES]]
-    size, best = max(model[0][1]) + 1, None
+    tried = []
     for known, partition in witnesses:
-        common = lowest_common_abstraction(known, partition, graph, graph.finest)
-        if best is None or max(common.one) > max(best[0].one):
-            best = common, partition
-        if max(common.one) + 1 == size:
+        tried.append((lowest_common_abstraction(known, partition, graph, graph.finest), known, partition))
+        if max(tried[-1][0].one) == max(partition):
             break
-    assert best is not None
-    common, partition = best
+    common, known, partition = max(tried, key=lambda attempt: max(attempt[0].one))
+    apart = [
+        shape_distance(known.shape(here), graph.shape(there))
+        for here, there in zip(members(common.one), members(common.other), strict=True)
+    ]
+    distance = max(min(distances), float(np.mean(apart)))
     labels = np.full(graph.exemplar.labels.shape, -1)
     for here, there in zip(members(common.one), members(common.other), strict=True):
         inside, parts = there[graph.exemplar.labels], np.unique(np.array(partition)[here])
         labels[inside] = parts[0] if len(parts) == 1 else _split(graph, there, witnesses, parts)[inside]
-    return Fit(np.where(graph.exemplar.void[graph.exemplar.labels], -1, labels), max(common.one) + 1, min(distances))
+    return Fit(np.where(graph.exemplar.void[graph.exemplar.labels], -1, labels), len(apart), distance)
 
 
 def _split(graph: RegionAdjacency, regions: Array, witnesses: Model, parts: Array) -> Array:

@@ -58,7 +58,7 @@ class PhotoFile:
             raise UnreadablePhotoError(
                 f"{self.path} is not a photo in a known format; save it as JPEG or PNG."
             ) from error
-        except (OSError, ValueError, SyntaxError) as error:
+        except (OSError, ValueError, SyntaxError, RuntimeError) as error:
             raise UnreadablePhotoError(f"{self.path} is damaged ({error}); copy it again from its source.") from error
         return Photo(key, self.name, size, np.asarray(pixels))
 

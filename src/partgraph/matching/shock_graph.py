@@ -14,6 +14,7 @@ from partgraph.scene import Array
 
 RESIDUAL = 0.04  # A branch is kept if the outline that it cuts off is this much longer than its chord.
 LEVEL_SLOPE = 0.25  # A radius that changes less than this for each unit of length is constant.
+SHORTEST_BRANCH = 0.04  # A shorter one is a junction that sampling has pulled apart.
 SHORTEST_RUN = 0.15  # A shorter run joins the one before it. All lengths are against the root of the area.
 
 
@@ -39,23 +40,27 @@ def shock_graph(contour: Array) -> ShockGraph:
     """`contour` is (points, 2): evenly spaced, of positive orientation, around an area of about 1."""
     shocks, area, children = _medial_axis(contour)
     root = int(shocks[:, 2].argmax())
-    nodes = [(0, Shock.SEED, root, root, area[root])]
-    pending = [(0, root, child) for child in children[root]]
+    nodes, mass = [(0, Shock.SEED, root, root)], [area[root]]
+    pending = [(0, 0, [root, child]) for child in children[root]]
     while pending:
-        parent, *branch = pending.pop()
+        parent, before, branch = pending.pop()
         while len(children[branch[-1]]) == 1:
             branch.append(children[branch[-1]][0])
-        before = 0
         for first, last, trend in _runs(shocks[branch]):
+            own = area[branch[first + 1 : last + 1]].sum()
+            if np.hypot(*(shocks[branch[first]] - shocks[branch[last]])[:2]) < SHORTEST_BRANCH:
+                mass[parent] += own
+                continue
             if before * trend < 0:
-                nodes.append((parent, Shock.NECK if trend > 0 else Shock.SEED, branch[first], branch[first], 0.0))
+                nodes.append((parent, Shock.NECK if trend > 0 else Shock.SEED, branch[first], branch[first]))
+                mass.append(0)
                 parent = len(nodes) - 1
-            kind = Shock.PROTRUSION if trend else Shock.BAR
-            nodes.append((parent, kind, branch[first], branch[last], area[branch[first + 1 : last + 1]].sum()))
+            nodes.append((parent, Shock.PROTRUSION if trend else Shock.BAR, branch[first], branch[last]))
+            mass.append(own)
             parent, before = len(nodes) - 1, trend or before
-        pending += [(parent, branch[-1], child) for child in children[branch[-1]]]
-    parents, kinds, starts, ends, mass = map(np.array, zip(*nodes, strict=True))
-    return ShockGraph(parents, kinds, shocks[starts], shocks[ends], mass / mass.sum())
+        pending += [(parent, before, [branch[-1], child]) for child in children[branch[-1]]]
+    parents, kinds, starts, ends = map(np.array, zip(*nodes, strict=True))
+    return ShockGraph(parents, kinds, shocks[starts], shocks[ends], np.array(mass) / sum(mass))
 
 
 def _medial_axis(contour: Array) -> tuple[Array, Array, list[list[int]]]:

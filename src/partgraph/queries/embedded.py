@@ -4,24 +4,30 @@ The database is open only for the length of a transaction, under a lock that rea
 """
 
 import logging
+import pickle
 import sqlite3
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import ladybug
 from filelock import ReadWriteLock, Timeout
 
 from partgraph.errors import QueryError, StoreError
 from partgraph.files import replacing
+from partgraph.queries import ladybug_process
 from partgraph.queries.blobs import BlobFile
 from partgraph.queries.engine import Row, T, Table, Transaction, require_format
+from partgraph.queries.ladybug_process import connect
 from partgraph.queries.schema import FORMAT, LINKS, NODES, Columns
 
 GRAPH, BLOBS, LOCK, MARKER = "graph.lbug", "blobs.sqlite", "lock", "format"
-BUFFER_BYTES = 1 << 30  # The engine's default is most of the machine's memory.
+START_SECONDS = 1.5  # that a query's process gets beyond the time limit
 QUIET_WAIT = 2.0  # seconds; after that, say what is being waited for
 TYPES = {str: "STRING", int: "INT64", float: "DOUBLE", bool: "BOOLEAN"}
 
@@ -35,11 +41,9 @@ class _Transaction:
     def run(self, statement: str, /, **parameters: Any) -> list[Row]:
         if [] in parameters.values():  # The engine cannot type an empty list; no statement here matches on one.
             return []
-        with self.execute(statement, parameters) as result:
+        result: Any = self.connection.execute(statement, parameters)
+        with result:
             return list(result.rows_as_dict())
-
-    def execute(self, statement: str, parameters: Mapping[str, Any]) -> Any:
-        return self.connection.execute(statement, dict(parameters))
 
     def put(self, pgid: str, content: bytes) -> None:
         self.run("CREATE (:Blob {pgid: $pgid})", pgid=pgid)
@@ -81,7 +85,7 @@ class Embedded:
                 with closing(BlobFile(self.folder / BLOBS)) as blobs:
                     blobs.create()
                 if not (self.folder / GRAPH).exists():
-                    with replacing(self.folder / GRAPH) as scratch, _connection(scratch, write=True) as connection:
+                    with replacing(self.folder / GRAPH) as scratch, connect(scratch, write=True) as connection:
                         connection.execute(f"BEGIN TRANSACTION; {'; '.join(_tables())}; COMMIT; CHECKPOINT")
                 with replacing(self.folder / MARKER) as scratch:
                     scratch.write_text(f"{FORMAT}\n")
@@ -101,22 +105,45 @@ class Embedded:
 
     @contextmanager
     def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
-        with self._opened(write=False) as transaction:
-            transaction.connection.set_query_timeout(max(1, round(seconds * 1000)))
-            try:
-                result = transaction.execute(cypher, parameters)
-            except RuntimeError as error:
-                if "Interrupted" in str(error):
+        request = {"path": self.folder / GRAPH, "cypher": cypher, "parameters": dict(parameters), "seconds": seconds}
+        # The rows wait in a file, so that a slow reader does not hold the lock.
+        with tempfile.TemporaryFile() as rows:
+            with self._held(write=False):
+                command, limit = [sys.executable, "-P", ladybug_process.__file__], seconds + START_SECONDS
+                try:
+                    done = subprocess.run(
+                        command, input=pickle.dumps(request), stdout=rows, stderr=subprocess.PIPE, timeout=limit
+                    )
+                except subprocess.TimeoutExpired as error:
                     raise TimeoutError from error
-                raise QueryError(f"The query failed: {error}") from error
-            with result:
-                yield result.get_column_names(), ([_plain(value) for value in row] for row in result)
+            if done.stderr.startswith(b"Interrupted"):
+                raise TimeoutError
+            if done.returncode:
+                raise QueryError(
+                    f"The query failed: {done.stderr.decode(errors='replace') or 'it ran out of memory or crashed.'}"
+                )
+            rows.seek(0)
+            found = _unpickled(rows)
+            yield next(found), found
 
     def close(self) -> None:
         """Nothing stays open between transactions."""
 
     @contextmanager
     def _opened(self, write: bool) -> Iterator[_Transaction]:
+        with (
+            self._held(write),
+            connect(self.folder / GRAPH, write) as connection,
+            closing(BlobFile(self.folder / BLOBS)) as blobs,
+        ):
+            transaction = _Transaction(connection, blobs)
+            if write:
+                blobs.settle(transaction.existing)
+            yield transaction
+
+    @contextmanager
+    def _held(self, write: bool) -> Iterator[None]:
+        """Locked, and fit to be opened."""
         with self._translated(), ExitStack() as stack:
             stack.enter_context(self._locked(write))
             if not (self.folder / GRAPH).exists() or not (self.folder / BLOBS).exists():
@@ -125,13 +152,9 @@ class Embedded:
                 # A writer was killed and left its log, which only a writer can replay.
                 stack.close()
                 stack.enter_context(self._locked(write=True))
-                with _connection(self.folder / GRAPH, write=True):
+                with connect(self.folder / GRAPH, write=True):
                     pass
-            connection = stack.enter_context(_connection(self.folder / GRAPH, write))
-            transaction = _Transaction(connection, stack.enter_context(closing(BlobFile(self.folder / BLOBS))))
-            if write:
-                transaction.blobs.settle(transaction.existing)
-            yield transaction
+            yield
 
     @contextmanager
     def _locked(self, write: bool) -> Iterator[None]:
@@ -148,24 +171,13 @@ class Embedded:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except (TimeoutError, BrokenPipeError):
+        except TimeoutError:
             raise
         except (RuntimeError, sqlite3.Error, OSError) as error:
             raise StoreError(
                 f"The store {self.address} failed ({str(error).rstrip('.')}); check that its disk has room and can be "
                 "written, then run the command again."
             ) from error
-
-
-@contextmanager
-def _connection(path: Path, write: bool) -> Iterator[ladybug.Connection]:
-    # A kill can tear the log's last record, which was never acknowledged: it is skipped, not an error.
-    database = ladybug.Database(
-        path, buffer_pool_size=BUFFER_BYTES, read_only=not write, throw_on_wal_replay_failure=False
-    )
-    with database, ladybug.Connection(database) as connection:
-        connection.execute("CALL enable_cached_prepared_statement='none'")  # The cache has returned stale rows.
-        yield connection
 
 
 def _tables() -> Iterator[str]:
@@ -181,14 +193,8 @@ def _declared(columns: Columns) -> list[str]:
     return [f"`{name}` {TYPES[kind]}" for name, kind in columns.items()]
 
 
-def _plain(value: Any) -> Any:
-    """A node or relationship as its properties, and a path as its nodes and relationships."""
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "_NODES" in value:
-        return {"nodes": _plain(value["_NODES"]), "relationships": _plain(value["_RELS"])}
-    if "_LABEL" in value:
-        return {name: item for name, item in sorted(value.items()) if not name.startswith("_") and item is not None}
-    return {name: _plain(item) for name, item in value.items()}
+def _unpickled(file: IO[bytes]) -> Iterator[Any]:
+    """What our own query process wrote."""
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(file)

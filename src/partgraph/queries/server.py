@@ -99,6 +99,8 @@ class Server:
                 with session.begin_transaction(timeout=seconds) as transaction:
                     result = transaction.run(cypher, dict(parameters))
                     yield list(result.keys()), ([_plain(value) for value in record] for record in result)
+            except OverflowError as error:
+                raise QueryError(f"The query failed: {error}") from error
             except Neo4jError as error:
                 if "TimedOut" in (error.code or ""):
                     raise TimeoutError from error

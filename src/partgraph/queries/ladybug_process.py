@@ -1,0 +1,59 @@
+"""Connecting to LadybugDB, and the process in which a user's query runs.
+
+The engine's own time limit does not reach into every function: `range(1, 2000000000)` would run until memory is
+gone. A process can be killed. This file is run as a script, and imports nothing of partgraph so as to start fast.
+"""
+
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import ladybug
+
+BUFFER_BYTES = 1 << 30  # The engine's default is most of the machine's memory.
+
+
+@contextmanager
+def connect(path: Path, write: bool) -> Iterator[ladybug.Connection]:
+    # A kill can tear the log's last record, which was never acknowledged: it is skipped, not an error.
+    database = ladybug.Database(
+        path, buffer_pool_size=BUFFER_BYTES, read_only=not write, throw_on_wal_replay_failure=False
+    )
+    with database, ladybug.Connection(database) as connection:
+        connection.execute("CALL enable_cached_prepared_statement='none'")  # The cache has returned stale rows.
+        yield connection
+
+
+def answer(path: Path, cypher: str, parameters: dict[str, Any], seconds: float, out: BinaryIO) -> None:
+    """Write the column names, and then each row."""
+    with connect(path, write=False) as connection:
+        connection.set_query_timeout(max(1, round(seconds * 1000)))
+        result: Any = connection.execute(cypher, parameters)
+        with result:
+            pickle.dump(result.get_column_names(), out)
+            for row in result:
+                pickle.dump(_plain(row), out)
+
+
+def _plain(value: Any) -> Any:
+    """A node or relationship as its properties, and a path as its nodes and relationships."""
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "_NODES" in value:
+        return {"nodes": _plain(value["_NODES"]), "relationships": _plain(value["_RELS"])}
+    if "_LABEL" in value:
+        return {name: item for name, item in sorted(value.items()) if not name.startswith("_") and item is not None}
+    return {name: _plain(item) for name, item in value.items()}
+
+
+if __name__ == "__main__":
+    try:
+        answer(**pickle.load(sys.stdin.buffer), out=sys.stdout.buffer)
+    except (RuntimeError, MemoryError) as error:
+        sys.stderr.buffer.write(str(error).encode(errors="replace"))
+        sys.exit(1)
