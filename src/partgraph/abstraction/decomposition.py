@@ -23,7 +23,7 @@ TURNING_COST, FAINT_COST, SHAPE_COST = 0.01, 0.05, 0.1  # against the mean gap b
 # A true part differs from the rest in the same way in both exemplars. A cut costs as much as the product of the two
 # differences of descriptors falls short of this many times the variance within the objects, and gains beyond that.
 PLAIN_CONTRAST = 1.3
-DEAREST = 0.3  # the largest cost of a decomposition
+DEAREST = 0.28  # the largest cost of a decomposition
 MOST_VERIFIED = 5  # candidates whose shapes are compared, for one pair of regions
 
 
