@@ -15,7 +15,7 @@ from partgraph.scene import Array
 LONGEST_SEGMENT = 20  # pixel sides; longer ones are divided, so that one segment can be compared with one other
 CLEAR_EDGE = 30  # the gradient, as stored, at which half of a segment's length is accounted for
 STEADY_TURN = 0.7  # the share of turning one way that does not count: a wheel is round, and no zigzag
-CLEAR_CHANGE = 0.45  # A gradient counts in proportion to the distance between the descriptors across it, against this.
+CLEAR_CHANGE = 0.82  # A gradient counts as far as descriptors change across it, against this many of their deviations.
 STRIDE = 12  # pixels between the points at which a cut's turning is measured
 SAMPLES = 5  # points that stand for a segment
 
@@ -48,7 +48,7 @@ class RegionAdjacency:
             np.average(((self._descriptors - self.look(self.whole)) ** 2).sum(axis=1), weights=self.area)
         )
         change = np.linalg.norm(np.subtract(*self._descriptors[self.sides.T]), axis=1)
-        clarity = (gradient / CLEAR_EDGE) ** 2 * ((change / CLEAR_CHANGE) ** 2 if change.any() else 1)
+        clarity = (gradient / CLEAR_EDGE) ** 2 * ((change / CLEAR_CHANGE) ** 2 / self.variance if self.variance else 1)
         self.faint = self.length / (1 + clarity) * ~exemplar.void[self.sides].any(axis=1)
         self.dual = self._dual()
         self._shapes: dict[bytes, Shape] = {}

@@ -11,8 +11,8 @@ from partgraph.abstraction.product_graph import TOLERANCES, Side, candidate_cuts
 from partgraph.matching.shape import alignment, shape_distance
 from partgraph.scene import Array
 
-SMALLEST_PART = 0.03  # of the silhouette; a smaller region is unlikely to be common to many exemplars
-THINNEST = 5.0  # A cut is at most this many times the root of the smaller piece's area, or that piece is a strip.
+SMALLEST_PART = 0.026  # of the silhouette; a smaller region is unlikely to be common to many exemplars
+THINNEST = 4.2  # A cut is at most this many times the root of the smaller piece's area, or that piece is a strip.
 SIZE_RATIO = 2.2  # between the shares that corresponding pieces take of their regions
 ALIKE = 0.75  # the largest shape distance between corresponding regions, or unions of neighbours
 CUT_GAP = 1.1 * TOLERANCES[-1]  # the largest Hausdorff distance between corresponding cuts
@@ -22,8 +22,8 @@ MOST_TURNING = 8.0  # radians; among many regions some path follows any line, bu
 TURNING_COST, FAINT_COST, SHAPE_COST = 0.01, 0.05, 0.1  # against the mean gap between two cuts
 # A true part differs from the rest in the same way in both exemplars. A cut costs as much as the product of the two
 # differences of descriptors falls short of this many times the variance within the objects, and gains beyond that.
-PLAIN_CONTRAST = 1.3
-DEAREST = 0.28  # the largest cost of a decomposition
+PLAIN_CONTRAST = 1.48
+DEAREST = 0.27  # the largest cost of a decomposition
 MOST_VERIFIED = 5  # candidates whose shapes are compared, for one pair of regions
 
 

@@ -66,10 +66,12 @@ class _Run:
         self.examined, self.showing = Counter[str](), Counter[str]()
 
     def learn_all(self, keys: list[str]) -> None:
-        """Grow the known categories, then discover new ones among the photos that none explains."""
-        abstracted = self.store.read(_abstracted)
-        for name in self.store.read(categories.names):
-            keys = self._unexplained(name, keys) if name in abstracted else self.learn(name, keys)
+        """With the photos that no category explains, grow the known ones and then discover new ones."""
+        names, abstracted = self.store.read(categories.names), self.store.read(_abstracted)
+        for name in names:
+            keys = self._unexplained(name, keys)
+        for name in names:
+            keys = keys if name in abstracted else self.learn(name, keys)
         while len(keys) >= FEWEST_PHOTOS:
             taken = {row["name"] for row in self.store.read(lambda tx: rows.nodes(tx, "Revision"))}
             left = self.learn(next(name for n in count(1) if (name := f"object-{n}") not in taken), keys)

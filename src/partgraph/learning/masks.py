@@ -79,7 +79,7 @@ def _enlarge(inside: Array, parts: Array, size: tuple[int, int]) -> tuple[Array,
     low = np.maximum([columns.start - 2, rows.start - 2], 0)
     high = np.minimum([columns.stop + 2, rows.stop + 2], inside.shape[::-1])
     crop = np.s_[low[1] : high[1], low[0] : high[0]]
-    tiles = ((parts[crop] + 1) * inside[crop]).astype(np.uint8)
+    tiles = ((parts[crop] + 1) * inside[crop]).astype(np.min_scalar_type(parts[crop].max() + 1))
     if size == inside.shape[::-1]:
         return tiles, (int(low[0]), int(low[1]))
     scale = np.divide(size, inside.shape[::-1])
