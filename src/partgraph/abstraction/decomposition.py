@@ -82,7 +82,8 @@ class Comparison:
     def _with_alike_halves(self, pair: Pair) -> list[Decomposition]:
         verified: list[Decomposition] = []
         tried: list[Pair] = []
-        for candidate in sorted(self._candidates(pair), key=lambda candidate: candidate.cost):
+        affordable = [candidate for candidate in self._candidates(pair) if candidate.cost <= DEAREST]
+        for candidate in sorted(affordable, key=lambda candidate: candidate.cost):
             if len(tried) < MOST_VERIFIED and not any(
                 self._same(half, old) for half in candidate.halves for old in tried
             ):
