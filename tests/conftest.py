@@ -36,7 +36,8 @@ def running_server(request, tmp_path_factory):
 def server(running_server, clean_environment, monkeypatch):
     """An empty Neo4j, with its password in the environment."""
     monkeypatch.setenv("NEO4J_PASSWORD", running_server.password)
-    running_server.run("MATCH (n) DETACH DELETE n")
+    while running_server.run("MATCH (n) WITH n LIMIT 5000 DETACH DELETE n RETURN count(*) AS gone")[0]["gone"]:
+        pass  # One transaction would not hold what the full-length tests leave.
     return running_server
 
 

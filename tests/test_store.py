@@ -62,10 +62,10 @@ def test_export_does_not_write_over_another_file(coins):
 
 def test_check_notices_damage(learned):
     for damage, message in [
-        ("MATCH (:Region)-[e:CONTAINS]->(:Region {number: 3}) DELETE e", "one tree"),
         ("MATCH (:Region {number: 3})-[e:NEIGHBOR]->(:Region) DELETE e", "one-way"),
-        ("MATCH (p:Part {name: 'whole'}) SET p.support = 1", "differ from its model"),
+        ("MATCH (:Region)-[e:CONTAINS]->(:Region {number: 3}) DELETE e", "one tree"),
         ("MATCH (:Region)-[e:INSTANCE_OF]->(:Part) WHERE e.occurrence = 1 DELETE e", "evidence regions"),
+        ("MATCH (p:Part {name: 'whole'}) SET p.support = 1", "differ from its model"),
         ("MATCH (r:Revision {number: 1}) DETACH DELETE r", "gap"),
         ("MATCH (i:Image {name: 'grass.png'}) DETACH DELETE i", "does not have"),
         ("MATCH (:Detection)-[e:IN_IMAGE]->(:Image) DELETE e", "lacks its photo"),
