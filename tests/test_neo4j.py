@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import py2neo
 import pytest
 from support.scenes import write_toys
@@ -17,6 +19,21 @@ def test_every_scheme_works(server, coins, scheme):
         assert graph.categories()[0].name == "coin"
     for kind, count in (("CONSTRAINTS", len(NODES)), ("INDEXES", len(NODES) + len(INDEXED))):
         assert len(server.run(f"SHOW {kind} WHERE name STARTS WITH 'partgraph_'")) == count
+
+
+def test_many_can_make_the_store_at_once(server):
+    for kind in ("CONSTRAINT", "INDEX"):
+        for row in server.run(f"SHOW {kind} WHERE name STARTS WITH 'partgraph_'"):
+            server.run(f"DROP {kind} {row['name']}")
+
+    def create(_):
+        with PartGraph(server.address) as graph:
+            graph._store.create("none")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(create, range(4)))
+    assert len(server.run("MATCH (s:Store) RETURN s")) == 1
+    assert len(server.run("SHOW INDEXES WHERE name STARTS WITH 'partgraph_'")) == len(NODES) + len(INDEXED)
 
 
 def test_an_untrusted_certificate_is_refused(server):

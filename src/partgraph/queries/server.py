@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -80,9 +81,20 @@ class Server:
             f"CREATE INDEX partgraph_{label}_{name} IF NOT EXISTS FOR (n:{label}) ON (n.{name})"
             for label, name in INDEXED
         ]
-        for statement in statements:
-            self.write(lambda transaction: transaction.run(statement))  # noqa: B023 - called at once
-        self.read(lambda transaction: transaction.run("CALL db.awaitIndexes()"))
+        for statement in [*statements, "CALL db.awaitIndexes()"]:
+            self._change_schema(statement)
+
+    def _change_schema(self, statement: str) -> None:
+        """IF NOT EXISTS is not atomic: it fails while another process is making the same thing, and holds after."""
+        deadline = time.monotonic() + RETRY_SECONDS
+        while True:
+            try:
+                self.write(lambda transaction: transaction.run(statement))
+                return
+            except StoreError as error:
+                if ".Schema." not in (getattr(error.__cause__, "code", None) or "") or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.2)
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         with self._session() as session:
