@@ -110,7 +110,7 @@ def test_without_a_network(tmp_path):
 
 
 def test_the_manual_covers_every_command_option_query_and_label():
-    commands, queries = (DOCS / "commands.md").read_text(), (DOCS / "queries.md").read_text()
+    commands = queries = "".join(page.read_text() for page in DOCS.glob("*.md"))
     for name, command in typer.main.get_command(app).commands.items():
         assert f"partgraph {name}" in commands
         assert all(option in commands for param in command.params for option in param.opts if option.startswith("--"))

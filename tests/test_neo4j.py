@@ -73,10 +73,10 @@ def test_passwords_stay_secret(server, tmp_path):
 
 
 def test_a_newer_store_is_refused_untouched(server, coins):
-    server.run("CREATE (:Store {pgid: 'store', format: 2})")
+    server.run("CREATE (:Store {pgid: 'store', format: 99})")
     with PartGraph(server.address) as graph, pytest.raises(StoreError, match="upgrade partgraph"):
         graph.import_(coins.export)
-    assert server.run("MATCH (n) RETURN n") == [{"n": {"pgid": "store", "format": 2}}]
+    assert server.run("MATCH (n) RETURN n") == [{"n": {"pgid": "store", "format": 99}}]
 
 
 def test_py2neo_reads_a_category(server, coins):

@@ -46,7 +46,7 @@ def test_a_damaged_or_newer_export_changes_nothing(coins, tmp_path):
     Path("cut.zip").write_bytes(content[:-500])
     Path("flipped.zip").write_bytes(content[:100_000] + bytes(50) + content[100_050:])
     with zipfile.ZipFile("newer.zip", "w") as file:
-        file.writestr("partgraph.json", json.dumps({"format": 2}))
+        file.writestr("partgraph.json", json.dumps({"format": 99}))
     for name, message in {"cut.zip": "damaged", "flipped.zip": "damaged", "newer.zip": "upgrade"}.items():
         with pytest.raises(PartgraphError, match=message):
             PartGraph().import_(name)
@@ -111,7 +111,7 @@ def test_reading_makes_no_store(graph, tmp_path):
 
 def test_a_newer_embedded_store_is_refused_untouched(coins, tmp_path):
     store = Path(shutil.copytree(coins.store, "store"))
-    (store / "format").write_text("2\n")
+    (store / "format").write_text("99\n")
     before = {path: path.read_bytes() for path in store.iterdir()}
     for words in (["list"], ["ingest", coins.new], ["import", coins.export]):
         assert "upgrade partgraph" in cli(*words, "--store", store).stderr

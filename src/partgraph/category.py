@@ -1,6 +1,7 @@
 """A learned category: sums over its evidence, from which every statistic of the model follows."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -97,6 +98,7 @@ class Category:
     next_part: int = WHOLE + 1
     revision: int = 0  # 0 until it is stored
     closure: int = 0  # of an abstracted class, the revision that holds its closure
+    texel: dict[str, Any] = field(default_factory=dict)  # of a texel, how its elements are searched for; plain JSON
 
     @classmethod
     def blank(cls, name: str, width: int) -> "Category":

@@ -6,30 +6,25 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from partgraph.api.workspace import Workspace
+from partgraph.api.commands.base import PathLike, Paths, as_paths
+from partgraph.api.commands.learning import LearningCommands
+from partgraph.api.commands.relations import RelationCommands
+from partgraph.api.commands.texels import TexelCommands
+from partgraph.api.commands.viewing import ViewerCommands
 from partgraph.queries.engine import Table
-from partgraph.queries.store import Store
-from partgraph.results import Abstracted, CategorySummary, Change, Detected, Ingested, Learned, Moved
-from partgraph.vocabulary import THRESHOLD, BackboneName, Level
+from partgraph.results import Abstracted, CategorySummary, Change, Detected, Ingested, Moved
+from partgraph.vocabulary import THRESHOLD, Level
 
 if TYPE_CHECKING:
     import networkx as nx
     from PIL import Image
 
-DEFAULT_STORE = "partgraph.db"
 QUERY_SECONDS = 30.0
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 
-
-def _paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-
-
-class PartGraph:
+class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommands):
     """A store of photos and categories, and all that can be done with it.
 
     `store` is a folder or a Neo4j address; the default is `$PARTGRAPH_STORE`, or `./partgraph.db`. `backbone`
@@ -37,42 +32,11 @@ class PartGraph:
     of threads, and `progress` draws bars on standard error.
     """
 
-    def __init__(
-        self,
-        store: PathLike | None = None,
-        *,
-        backbone: BackboneName | None = None,
-        weights: PathLike | None = None,
-        jobs: int | None = None,
-        progress: bool = False,
-    ) -> None:
-        self._store = Store(os.fspath(store or os.environ.get("PARTGRAPH_STORE") or DEFAULT_STORE))
-        weights = weights or os.environ.get("PARTGRAPH_WEIGHTS")
-        self._workspace = Workspace(self._store, backbone, Path(weights) if weights else None, jobs, progress)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._store.engine.close()
-
     def ingest(self, paths: Paths, *, collection: str | None = None) -> Ingested:
         """Store the region hierarchy of each photo that is new."""
         from partgraph.api.ingesting import ingest
 
-        return ingest(self._workspace, _paths(paths), collection)
-
-    def learn(self, paths: Paths = (), *, name: str | None = None, collection: str | None = None) -> Learned:
-        """Learn or grow the category `name` from the dominant recurring object, or every category that recurs.
-
-        Without paths it learns from the stored photos of the collection, or from all stored photos.
-        """
-        from partgraph.api.learning import learn
-
-        return learn(self._workspace, _paths(paths), name, collection)
+        return ingest(self._workspace, as_paths(paths), collection)
 
     def detect(
         self,
@@ -88,7 +52,9 @@ class PartGraph:
         from partgraph.api.detecting import detect
 
         names = [categories] if isinstance(categories, str) else list(categories)
-        return detect(self._workspace, _paths(paths), None if out is None else Path(out), names, threshold, level, save)
+        return detect(
+            self._workspace, as_paths(paths), None if out is None else Path(out), names, threshold, level, save
+        )
 
     def abstract(
         self,
@@ -106,7 +72,7 @@ class PartGraph:
         from partgraph.api.abstracting import abstract
 
         given, folder = (None if path is None else Path(path) for path in (labels, out))
-        return abstract(self._workspace, _paths(paths), name, given, folder, budget)
+        return abstract(self._workspace, as_paths(paths), name, given, folder, budget)
 
     def query(
         self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
@@ -174,7 +140,7 @@ class PartGraph:
         """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
         from partgraph.api.editing import forget_photos
 
-        given = [path.as_posix() for path in _paths(photos)]
+        given = [path.as_posix() for path in as_paths(photos)]
         return self._store.write(lambda tx: forget_photos(tx, given))
 
     def export(self, file: PathLike, *, category: str | None = None) -> Moved:

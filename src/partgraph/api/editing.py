@@ -57,6 +57,7 @@ def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
     rows.delete_nodes(tx, "Evidence", [row["pgid"] for row in evidence])
     tx.drop([row["pgid"] for row in evidence])
     detections.delete(tx, image=keys)
+    rows.replace_nodes(tx, "Verdict", [], image=keys)
     images.delete(tx, keys)
     refolded = []
     for pgid in sorted({row["category"] for row in evidence}):
@@ -73,6 +74,7 @@ def _rebuild(tx: Transaction, history: list[Revision], target: Revision, action:
     width = DESCRIPTOR_WIDTHS[tx.run(statements.HEADER)[0]["backbone"]]
     blank = Category.blank(target.name, width)
     blank = replace(blank, part_names=target.part_names, next_part=history[-1].next_part, revision=len(history))
+    blank = replace(blank, texel=target.texel)
     counted = revisions.evidence(tx, history, target.number)
     evidence = (
         (item, codec.unpack_patches(codec.load(tx, item.photo))) for item in categories.read_evidence(tx, counted)

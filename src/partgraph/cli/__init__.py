@@ -1,10 +1,10 @@
-"""The command line: each command is a thin call to the method of `PartGraph` with the same name."""
+"""The command line. Each module registers commands, which are thin calls to the methods of `PartGraph`."""
 
 import logging
 import os
 import sys
 
-from partgraph.cli import keeping, photos, questions  # noqa: F401 - they register their commands
+from partgraph.cli import keeping, learning, photos, questions, relations, texels, viewing  # noqa: F401
 from partgraph.cli.common import app
 from partgraph.errors import PartgraphError
 from partgraph.formats.tables import printable

@@ -24,6 +24,7 @@ Store = Annotated[
     typer.Option(help="A folder, or bolt://HOST:PORT for Neo4j. Default: $PARTGRAPH_STORE, or ./partgraph.db."),
 ]
 Photos = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, or folders of them.")]
+Collection = Annotated[str | None, typer.Option(help="A name for this set of photos.")]
 Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
 Backbone = Annotated[BackboneName | None, typer.Option(help="Default: the store's, or dinov2-small for a new one.")]
 Weights = Annotated[

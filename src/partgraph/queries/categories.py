@@ -38,7 +38,8 @@ def load(tx: Transaction, name: str) -> Stored | None:
             return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
         union, sums = codec.unpack_model(blob or codec.load(tx, revision_id(head.category, head.number)))
         return Stored(
-            row["pgid"], Category(name, union, sums, head.part_names, head.next_part, head.number, head.closure)
+            row["pgid"],
+            Category(name, union, sums, head.part_names, head.next_part, head.number, head.closure, head.texel),
         )
     return None
 
@@ -57,7 +58,7 @@ def commit(tx: Transaction, pgid: str, category: Category, action: str, base: in
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
     named = {part: name for part, name in category.part_names.items() if part in parts}
-    state = tuple(parts), named, category.next_part, category.closure
+    state = tuple(parts), named, category.next_part, category.closure, category.texel
     revisions.add(tx, Revision(pgid, number, base, category.name, action, revisions.now(), *state))
     row = {"pgid": pgid, "name": category.name, "revision": number, "occurrences": category.union.occurrences}
     if rows.pgids(tx, "Category", pgid=[pgid]):
@@ -109,7 +110,7 @@ def forget(tx: Transaction, stored: Stored) -> None:
     rows.delete_nodes(tx, "Category", [pgid])
     tx.drop([revision_id(pgid, category.revision)])
     head = category.revision + 1, 0, category.name, revisions.FORGOTTEN, revisions.now()
-    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0))
+    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0, {}))
 
 
 def erase_closure(tx: Transaction, pgid: str) -> None:

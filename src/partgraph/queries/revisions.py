@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from partgraph.errors import NotFoundError
 from partgraph.queries import rows
@@ -30,6 +31,7 @@ class Revision:
     part_names: dict[int, str]
     next_part: int
     closure: int
+    texel: dict[str, Any]
 
 
 def history(tx: Transaction, category: str) -> list[Revision]:
@@ -75,7 +77,9 @@ def now() -> str:
 
 
 def add(tx: Transaction, new: Revision) -> None:
-    state = json.dumps({"parts": new.parts, "names": new.part_names, "next": new.next_part, "closure": new.closure})
+    state = json.dumps(
+        {"parts": new.parts, "names": new.part_names, "next": new.next_part, "closure": new.closure, "texel": new.texel}
+    )
     rows.create_nodes(tx, "Revision", [vars(new) | {"pgid": revision_id(new.category, new.number), "state": state}])
 
 
@@ -96,6 +100,5 @@ def _revision(row: Row) -> Revision:
     state = json.loads(row["state"])
     names = {int(part): name for part, name in state["names"].items()}
     plain = {name: row[name] for name in ("category", "number", "base", "name", "action", "time")}
-    return Revision(
-        **plain, parts=tuple(state["parts"]), part_names=names, next_part=state["next"], closure=state["closure"]
-    )
+    kind = {"closure": state["closure"], "texel": state.get("texel", {})}
+    return Revision(**plain, parts=tuple(state["parts"]), part_names=names, next_part=state["next"], **kind)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from partgraph.vocabulary import PROPERTIES
 
-FORMAT = 1
+FORMAT = 2  # Each format so far has only added labels and links to the one before.
 
 Columns = dict[str, type]
 
@@ -29,6 +29,8 @@ _COLUMNS: dict[str, Columns] = {
     "MetaRegion": {"category": str, "name": str, "area": float},
     "Evidence": {"category": str, "image": str, "revision": int, "position": int, "occurrences": int},
     "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
+    "Outline": {"category": str, "image": str, "counts": str},
+    "Verdict": {"category": str, "image": str, "revision": int, "correct": bool, "counts": str, **_BOX},
 }
 NODES: dict[str, Columns] = {label: {"pgid": str, **columns} for label, columns in _COLUMNS.items()}
 
@@ -46,6 +48,10 @@ INDEXED = (
     ("Evidence", "image"),
     ("Detection", "category"),
     ("Detection", "image"),
+    ("Outline", "category"),
+    ("Outline", "image"),
+    ("Verdict", "category"),
+    ("Verdict", "image"),
 )
 
 
@@ -75,6 +81,7 @@ LINKS = (
     HAS_REVISION := Link("Category", "HAS_REVISION", "Revision"),
     SEARCHED := Link("Category", "SEARCHED", "Image", {"revision": int}),
     IN_IMAGE := Link("Detection", "IN_IMAGE", "Image"),
+    HAS_OUTLINE := Link("Detection", "HAS_OUTLINE", "Outline"),
     OF_CATEGORY := Link("Detection", "OF_CATEGORY", "Category"),
     MATCHED := Link("Detection", "MATCHED", "Part", {"likeness": float, "share": float}),
     SHOWS := Link("Detection", "SHOWS", "Part", {"area": int}),

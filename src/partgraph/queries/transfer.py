@@ -17,7 +17,7 @@ from partgraph.queries.ids import closure_id, revision_id
 Record = dict[str, Any]
 
 _LINKS = {str(link): link for link in s.LINKS}
-_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", *s.CLOSURE_LABELS)
+_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Verdict", *s.CLOSURE_LABELS)
 
 
 def image_records(tx: Transaction, keys: list[str]) -> dict[str, list[Record]]:

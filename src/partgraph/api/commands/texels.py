@@ -1,0 +1,7 @@
+"""Repeated elements within single images."""
+
+from partgraph.api.commands.base import Commands
+
+
+class TexelCommands(Commands):
+    pass

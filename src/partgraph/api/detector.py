@@ -1,0 +1,85 @@
+"""Stored categories, made ready to be looked for in one photo after another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from partgraph.abstraction.boundary_graph import RegionAdjacency
+from partgraph.abstraction.generic_model import GenericModel
+from partgraph.abstraction.oversegmentation import oversegment
+from partgraph.api.generic import class_of
+from partgraph.detections import Detection
+from partgraph.errors import NotFoundError
+from partgraph.ingest.backbone import Backbone
+from partgraph.ingest.hierarchy import analyse
+from partgraph.learning.detection import Instance, Model, candidates, winners
+from partgraph.learning.masks import render, snapped
+from partgraph.queries import categories
+from partgraph.queries.detections import Searched
+from partgraph.queries.engine import Transaction
+from partgraph.scene import Array, Photo, Scene
+from partgraph.vocabulary import THRESHOLD, Level
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look."""
+
+    threshold: float = THRESHOLD
+    level: Level = "fine"
+    rotations: bool = False  # whether objects may lie at any angle
+
+
+@dataclass(frozen=True)
+class Found:
+    scene: Scene
+    detections: list[Detection]
+    owners: Array  # at the size of the photo's pixels, each one's detection, counted from 1
+    parts: Array  # and the place of its part in the level
+
+
+@dataclass(frozen=True)
+class Detector:
+    searched: dict[str, Searched]
+    models: list[Model]
+    classes: dict[str, GenericModel]
+
+    @classmethod
+    def load(cls, tx: Transaction, names: Sequence[str] = ()) -> "Detector":
+        """The named categories, or all."""
+        stored = {name: categories.require(tx, name) for name in sorted(set(names)) or categories.names(tx)}
+        if not (stored := {name: item for name, item in stored.items() if item.category.union.occurrences}):
+            raise NotFoundError("There is no learned category to look for; run `partgraph learn` first.")
+        classes = {name: class_of(tx, item).model for name, item in stored.items() if item.category.closure}
+        searched = {
+            name: Searched(item.pgid, item.category.revision, classes[name].node if name in classes else None)
+            for name, item in stored.items()
+        }
+        models = [
+            Model(item.category, len(classes[name].names) if name in classes else 0) for name, item in stored.items()
+        ]
+        return cls(searched, models, classes)
+
+    def in_photo(self, photo: Photo, backbone: Backbone, search: Search) -> Found:
+        return self.in_scene(photo, analyse(photo, backbone), search)
+
+    def in_scene(self, photo: Photo, scene: Scene, search: Search) -> Found:
+        """Without the backbone, as for a stored photo."""
+        likely = [
+            self._recognised(photo, scene, found)
+            for found in candidates(scene, self.models)
+            if found.score >= search.threshold
+        ]
+        instances = winners(scene, [found for found in likely if found and found.score >= search.threshold])
+        return Found(scene, *render(photo, scene, instances, search.level))
+
+    def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
+        """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
+        if (model := self.classes.get(instance.model.category.name)) is None:
+            return instance
+        silhouette = snapped(photo.pixels, scene, instance.found.inside)
+        seen = (
+            model.recognise(RegionAdjacency(oversegment(photo.pixels, silhouette, scene.patches)))
+            if silhouette.any()
+            else None
+        )
+        return replace(instance, score=min(instance.score, seen.score), meta_regions=seen.tiles) if seen else None

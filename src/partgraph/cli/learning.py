@@ -1,0 +1,32 @@
+"""Learning categories."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from partgraph import PartGraph
+from partgraph.cli.common import Backbone, Collection, Jobs, Store, Weights, app, counted, finish
+
+
+@app.command()
+def learn(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help="Default: the stored photos.")] = None,
+    name: Annotated[str | None, typer.Option(help="Learn or grow one category, from the dominant object.")] = None,
+    collection: Collection = None,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Learn the objects that recur in photos, or grow the categories that are known."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.learn(paths or [], name=name, collection=collection)
+    for growth in result.categories:
+        category = growth.category
+        news = (
+            f"found in {growth.showing} of {counted(growth.examined, 'new photo')}" if growth.examined else "unchanged"
+        )
+        size = f"{counted(category.parts, 'part')} from {counted(category.occurrences, 'occurrence')}"
+        print(f"{category.name}: {news}; revision {category.revision} has {size}.")
+    finish(result.skipped)

@@ -1,0 +1,1 @@
+"""Taxonomy, context and search by example."""

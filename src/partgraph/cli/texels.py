@@ -1,0 +1,1 @@
+"""Repeated elements within single images."""

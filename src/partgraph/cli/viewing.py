@@ -1,0 +1,1 @@
+"""Browsing and correcting what was learned."""
