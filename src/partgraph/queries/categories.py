@@ -74,13 +74,22 @@ def commit(tx: Transaction, pgid: str, category: Category, action: str, base: in
     return number
 
 
-def grow(tx: Transaction, pgid: str, before: Category, after: Category, evidence: Sequence[Evidence]) -> list[Row]:
+def grow(
+    tx: Transaction,
+    pgid: str,
+    before: Category,
+    after: Category,
+    evidence: Sequence[Evidence],
+    *,
+    action: str | None = None,
+) -> list[Row]:
     """Commit `after`, which is `before` and the new evidence, and return the new Evidence nodes."""
     union, had = after.union, before.union.ids[before.union.established]
     alive = bool(rows.pgids(tx, "Category", pgid=[pgid]))
     promoted = union.established & ~np.isin(union.ids, had) & (union.born < before.union.occurrences)
     earlier = _latest(tx, pgid, before.union.occurrences - union.born[promoted].min()) if promoted.any() else []
-    number = commit(tx, pgid, after, "abstract" if after.closure else "learn", base=before.revision * alive)
+    action = action or ("abstract" if after.closure else "learn")
+    number = commit(tx, pgid, after, action, base=before.revision * alive)
     added: list[Row] = [
         {"pgid": f"{pgid}/r{number}/{position}", "category": pgid, "image": item.photo}
         | {"revision": number, "position": position, "occurrences": len(item.occurrences)}
@@ -98,7 +107,7 @@ def relink(tx: Transaction, pgid: str, category: Category, counted: list[Row]) -
     """Replace all links to evidence by those of the Evidence nodes `counted`."""
     rows.delete_links(tx, INSTANCE_OF, "target", category=[pgid])
     rows.delete_links(tx, LEARNED_FROM, pgid=[pgid])
-    _link_evidence(tx, pgid, category, counted, read_evidence(tx, counted))
+    _link_evidence(tx, pgid, category, counted, read_evidence(tx, _showing(counted)))
 
 
 def forget(tx: Transaction, stored: Stored) -> None:
@@ -119,16 +128,19 @@ def erase_closure(tx: Transaction, pgid: str) -> None:
 
 
 def read_evidence(tx: Transaction, found: Iterable[Row]) -> Iterator[Evidence]:
-    """The evidence of those of the Evidence nodes that have occurrences."""
+    """The evidence of each of the Evidence nodes, with occurrences or without."""
     for row in found:
-        if row["occurrences"]:
-            yield codec.unpack_evidence(codec.load(tx, row["pgid"]), row["image"], row["occurrences"])
+        yield codec.unpack_evidence(codec.load(tx, row["pgid"]), row["image"], row["occurrences"])
+
+
+def _showing(found: Iterable[Row]) -> list[Row]:
+    return [row for row in found if row["occurrences"]]
 
 
 def _latest(tx: Transaction, pgid: str, occurrences: int) -> list[Evidence]:
     """The evidence that holds the last so many occurrences."""
     history = revisions.history(tx, pgid)
-    counted = [row for row in revisions.evidence(tx, history, len(history)) if row["occurrences"]]
+    counted = _showing(revisions.evidence(tx, history, len(history)))
     return list(read_evidence(tx, counted[-occurrences:]))
 
 
