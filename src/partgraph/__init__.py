@@ -3,6 +3,7 @@
 from partgraph.api import PartGraph
 from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
 from partgraph.errors import (
+    LabelError,
     NotFoundError,
     NothingToLearnError,
     PartgraphError,
@@ -20,6 +21,7 @@ __all__ = [
     "Detection",
     "Growth",
     "Ingested",
+    "LabelError",
     "Learned",
     "Mask",
     "Moved",

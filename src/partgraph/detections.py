@@ -14,6 +14,21 @@ class Mask:
     area: int  # pixels
     box: tuple[int, int, int, int]  # x, y, width and height
 
+    @classmethod
+    def from_rle(cls, rle: dict[str, Any]) -> "Mask":
+        """From what pycocotools encodes."""
+        from pycocotools.mask import area, toBbox
+
+        x, y, across, down = map(int, toBbox(rle))
+        return cls((rle["size"][1], rle["size"][0]), rle["counts"].decode(), int(area(rle)), (x, y, across, down))
+
+    @classmethod
+    def from_array(cls, array: "Array") -> "Mask":
+        import numpy as np
+        from pycocotools.mask import encode
+
+        return cls.from_rle(encode(np.asfortranarray(array, bool).view(np.uint8)))
+
     @property
     def rle(self) -> dict[str, Any]:
         return {"size": [self.size[1], self.size[0]], "counts": self.counts}
@@ -22,7 +37,12 @@ class Mask:
         """(height, width) bool."""
         from pycocotools.mask import decode
 
-        return decode(self.rle).astype(bool)
+        return decode(self.rle).view(bool)
+
+    def crop(self) -> "Array":
+        """The mask within its box."""
+        x, y, across, down = self.box
+        return self.to_array()[y : y + down, x : x + across].copy()
 
 
 @dataclass(frozen=True)

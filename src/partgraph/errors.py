@@ -9,6 +9,10 @@ class UnreadablePhotoError(PartgraphError):
     """A file could not be read as a photo."""
 
 
+class LabelError(PartgraphError):
+    """Labels cannot be read, or do not fit the photos."""
+
+
 class NothingToLearnError(PartgraphError):
     """The photos are too few, or no object recurs in them."""
 

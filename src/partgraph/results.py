@@ -1,8 +1,13 @@
 """What the methods of `PartGraph` return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from partgraph.detections import PhotoDetections
+
+if TYPE_CHECKING:
+    from partgraph.ingest.photos import PhotoFile
 
 
 @dataclass(frozen=True)
@@ -10,6 +15,8 @@ class Ingested:
     keys: tuple[str, ...]  # of every photo that was read, once each
     added: int  # how many of them were new to the store
     skipped: tuple[str, ...]  # a sentence for each file that could not be read
+    files: Mapping[str, "PhotoFile"] = field(repr=False, compare=False)  # by key, the first file of each photo
+    copies: Mapping[str, list["PhotoFile"]] = field(repr=False, compare=False)  # by key, all its files
 
 
 @dataclass(frozen=True)

@@ -46,15 +46,16 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
         categories: Iterable[str] = (),
         threshold: float = THRESHOLD,
         level: Level = "fine",
+        rotations: bool = False,
         save: bool = False,
     ) -> Detected:
         """Outline instances and their parts. `out` gets detections.json and overlays; `save` stores the results."""
         from partgraph.api.detecting import detect
+        from partgraph.api.detector import Search
 
         names = [categories] if isinstance(categories, str) else list(categories)
-        return detect(
-            self._workspace, as_paths(paths), None if out is None else Path(out), names, threshold, level, save
-        )
+        folder, search = None if out is None else Path(out), Search(threshold, level, rotations)
+        return detect(self._workspace, as_paths(paths), folder, names, search, save)
 
     def abstract(
         self,

@@ -14,7 +14,7 @@ from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend, is_closed
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.api.generic import Class, load_class, pictured, write_results
-from partgraph.api.ingesting import ingest, readable, restore
+from partgraph.api.ingesting import ingest, restore
 from partgraph.api.learning import starting_point
 from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
@@ -22,7 +22,7 @@ from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.exemplar import Closure, Exemplar
 from partgraph.formats.labels import Labels
 from partgraph.ingest.photos import PhotoFile, find_photos
-from partgraph.learning.discovery import Mapper, sighting
+from partgraph.learning.discovery import Mapper, Sighting, sighting
 from partgraph.learning.learner import Finding, find_single_objects, fold
 from partgraph.learning.masks import snapped
 from partgraph.queries import categories, closures, codec, images, rows
@@ -48,14 +48,15 @@ def abstract(
     valid_name(name)
     store, files = workspace.store, find_photos(paths, leave_out=out and out / "overlays")
     known = Labels(labels) if labels else None
-    if known and not any(known.lists(file.path) for file in files):
-        raise PartgraphError(f"{labels} lists none of these photos; check its file names.")
+    if known:
+        known.require_photos([file.path for file in files])
     _require_few(len(files))
     ingested = ingest(workspace, paths, None, leave_out=out and out / "overlays")
     if not ingested.keys:
         raise NothingToLearnError("There is no readable photo to abstract from; give a folder of exemplars.")
     by_key = {
-        key: file for key, file in readable(map, lambda file: (file.key(), file), files, []) if key in ingested.keys
+        key: next((file for file in same if known and known.lists(file.path)), same[0])
+        for key, same in ingested.copies.items()
     }
     blank = Category.blank(name, DESCRIPTOR_WIDTHS[workspace.backbone_name()])
 
@@ -117,13 +118,17 @@ def _exemplars(
         _resized(labels.silhouette(files[image.key].path, sizes[image.key]) if labels else None, copy)
         for image, copy in zip(stored, pixels, strict=True)
     ]
-    photos = list(mapper(lambda image: sighting(*restore(image)), stored))
+    photos = list(mapper(_sighting, stored))
     for finding, copy, mask in zip(find_single_objects(category, photos, given, mapper), pixels, given, strict=True):
         if not finding.occurrences:
             log.warning("%s shows no object, and is left out.", files[finding.scene.key].path)
             continue
         silhouette = snapped(copy, finding.scene, finding.figure) if mask is None else mask
         yield _New(finding, oversegment(copy, silhouette, finding.scene.patches))
+
+
+def _sighting(image: images.StoredImage) -> Sighting:
+    return sighting(*restore(image))
 
 
 def _resized(mask: Array | None, like: Array) -> Array | None:

@@ -26,11 +26,10 @@ def detect(
     paths: list[Path],
     out: Path | None,
     names: list[str],
-    threshold: float,
-    level: Level,
+    search: Search,
     save: bool,
 ) -> Detected:
-    if not 0 <= threshold <= 1 or level not in get_args(Level):
+    if not 0 <= search.threshold <= 1 or search.level not in get_args(Level):
         raise PartgraphError(f"The threshold lies between 0 and 1, and the level is {' or '.join(get_args(Level))}.")
     files = find_photos(paths, leave_out=out and out / "overlays")
     detector = workspace.store.read(partial(Detector.load, names=names))
@@ -38,7 +37,7 @@ def detect(
     results: list[PhotoDetections] = []
     skipped: list[str] = []
     with workspace.mapper() as mapper:
-        work = partial(_detect, detector, workspace.backbone(len(files)), Search(threshold, level), out, save)
+        work = partial(_detect, detector, workspace.backbone(len(files)), search, out, save)
         outcomes = workspace.track(readable(mapper, work, files, skipped), "Detecting", len(files))
         for batch in batches(outcomes, COMMIT_EVERY):
             results += [result for result, _ in batch]

@@ -31,12 +31,12 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
         valid_name(collection)
     backbone_name = workspace.backbone_name()
     with workspace.mapper() as mapper:
-        keyed: dict[str, PhotoFile] = {}
-        for key, file in readable(mapper, lambda file: (file.key(), file), files, skipped):
-            keyed.setdefault(key, file)
+        keyed: dict[str, list[PhotoFile]] = {}
+        for key, file in readable(mapper, _keyed, files, skipped):
+            keyed.setdefault(key, []).append(file)
         keys = store.read(lambda tx: rows.pgids(tx, "Image", pgid=list(keyed))) if store.backbone() else []
         known = set(keys)
-        if new := [file for key, file in keyed.items() if key not in known]:
+        if new := [same[0] for key, same in keyed.items() if key not in known]:
             backbone = workspace.backbone(len(new))
             prepared = readable(mapper, partial(_read, backbone), new, skipped)
             for batch in batches(workspace.track(prepared, "Ingesting", len(new)), COMMIT_EVERY):
@@ -46,26 +46,32 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
                 keys += [item.image["pgid"] for item in batch]
     if collection is not None and keys:
         store.write(lambda tx: images.collect(tx, keys, collection))
-    return Ingested(tuple(sorted(keys)), len(keys) - len(known), tuple(skipped))
+    copies = {key: keyed[key] for key in sorted(keys)}
+    first = {key: same[0] for key, same in copies.items()}
+    return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), first, copies)
 
 
 def readable(
     mapper: Mapper, work: Callable[[PhotoFile], T], files: Iterable[PhotoFile], skipped: list[str]
 ) -> Iterator[T]:
     """The result of `work` on each file. An unreadable one is named in the log and in `skipped`."""
-
-    def attempt(file: PhotoFile) -> T | UnreadablePhotoError:
-        try:
-            return work(file)
-        except UnreadablePhotoError as error:
-            return error
-
-    for result in mapper(attempt, files):
+    for result in mapper(partial(_attempt, work), files):
         if isinstance(result, UnreadablePhotoError):
             log.warning("Skipped: %s", result)
             skipped.append(str(result))
         else:
             yield result
+
+
+def _attempt(work: Callable[[PhotoFile], T], file: PhotoFile) -> T | UnreadablePhotoError:
+    try:
+        return work(file)
+    except UnreadablePhotoError as error:
+        return error
+
+
+def _keyed(file: PhotoFile) -> tuple[str, PhotoFile]:
+    return file.key(), file
 
 
 def _read(backbone: Backbone, file: PhotoFile) -> NewImage:

@@ -58,6 +58,9 @@ def detect(
     category: Annotated[list[str] | None, typer.Option(help="Look only for this one; may be repeated.")] = None,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="The lowest score to report.")] = THRESHOLD,
     level: Annotated[Level, typer.Option(help="The parts that tile each instance.")] = "fine",
+    rotations: Annotated[
+        bool, typer.Option("--rotations", help="Objects may lie at any angle; several times slower.")
+    ] = False,
     save: Annotated[bool, typer.Option("--save", help="Store the photos and their detections, for queries.")] = False,
     store: Store = None,
     backbone: Backbone = None,
@@ -66,7 +69,9 @@ def detect(
 ) -> None:
     """Outline the learned objects, and their parts, in photos."""
     with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
-        result = graph.detect(paths, out=out, categories=category or [], threshold=threshold, level=level, save=save)
+        result = graph.detect(
+            paths, out=out, categories=category or [], threshold=threshold, level=level, rotations=rotations, save=save
+        )
     if found := [len(photo.detections) for photo in result.photos]:
         print(f"Found {counted(sum(found), 'instance')} in {sum(map(bool, found))} of {counted(len(found), 'photo')}.")
         print(f"Wrote {out / 'detections.json'}; the pictures are in {out / 'overlays'}.")

@@ -1,84 +1,137 @@
-"""Silhouettes from a COCO file."""
+"""Labels in any format: COCO, YOLO, LabelMe or mask PNGs."""
 
 import json
-from collections import defaultdict
-from pathlib import Path, PurePosixPath
-from typing import Any
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
 from unicodedata import normalize
 
 import numpy as np
-from pycocotools import mask as coco
 
-from partgraph.errors import PartgraphError
+from partgraph.annotations import Annotation, Listing, Size
+from partgraph.errors import LabelError
+from partgraph.files import walk
+from partgraph.formats.coco import load_coco
+from partgraph.formats.label_files import blaming
+from partgraph.formats.labelme import load_labelme
+from partgraph.formats.mask_images import load_masks
+from partgraph.formats.pairing import Pairing
+from partgraph.formats.yolo import data_folder, label_files, load_yolo
 from partgraph.scene import Array
+
+MOST_NAMED = 10  # labels without a photo that are named one by one
+
+log = logging.getLogger("partgraph")
 
 
 class Labels:
+    """A file or a folder of labels. Call `require_photos` first, so that photos of one name are told apart."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._images: dict[str, list[tuple[PurePosixPath, dict[str, Any], list[Any]]]] = defaultdict(list)
-        try:
-            dataset, annotations = json.loads(path.read_bytes()), defaultdict(list)
-            for annotation in dataset["annotations"]:
-                annotations[str(annotation["image_id"])].append(annotation.get("segmentation"))
-            for image in dataset["images"]:
-                name = _posix(image["file_name"])
-                self._images[name.name].append((name, image, annotations.pop(str(image["id"]), [])))
-            if annotations:
-                raise ValueError(f"an annotation is for image {next(iter(annotations))}, which it does not list")
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise PartgraphError(f"{path} is not a COCO data set ({cause}); export it as COCO JSON.") from error
+        self.path, self.listings = path, _load(path)
+        self.categories = sorted({_name(name) for listing in self.listings for name in listing.categories})
+        self.pairing = Pairing(self.listings)
+        self._paired: dict[PurePath, Listing | None] = {}
+
+    def require_photos(self, photos: Sequence[Path]) -> list[str]:
+        """Pair the labels with all photos of a run. It is an error if none has any.
+
+        Labels whose photo is not among them are named in the log. The result, for `skipped`, has a sentence for each.
+        """
+        paths = [photo.absolute() for photo in photos]
+        paired = self.pairing.pair(paths)
+        self._paired = {path: paired.get(path) for path in paths}
+        if not paired:
+            example = f", such as {self.listings[0].name.name}" if self.listings else ""
+            raise LabelError(f"{self.path} lists none of these photos; check its file names{example}.")
+        used = set(paired.values())
+        missing = [
+            f"{item.source} labels {item.name.name if item.any_suffix else item.name.as_posix()}, "
+            "which is not among the photos."
+            for item in self.listings
+            if item not in used
+        ]
+        for sentence in missing[:MOST_NAMED]:
+            log.warning("Skipped: %s", sentence)
+        if len(missing) > MOST_NAMED:
+            log.warning("Skipped: the labels of %d more photos that were not given.", len(missing) - MOST_NAMED)
+        return missing
 
     def lists(self, photo: Path) -> bool:
-        return self._entry(photo) is not None
+        return self._listing(photo) is not None
 
-    def silhouette(self, photo: Path, size: tuple[int, int]) -> Array | None:
+    def of(self, photo: Path, size: Size) -> tuple[Annotation, ...] | None:
+        """The objects in a photo of this upright size. None: it is unlabelled. Empty: it is known to be empty."""
+        listing = self._listing(photo)
+        return None if listing is None else annotations(listing, size)
+
+    def silhouette(self, photo: Path, size: Size) -> Array | None:
         """All that is annotated in a photo, as (height, width) bool, or None if the photo is not listed."""
-        if (entry := self._entry(photo)) is None:
+        if (objects := self.of(photo, size)) is None:
             return None
-        (width, height), (name, image, segmentations) = size, entry
-        if not all(segmentations):
-            raise PartgraphError(f"{self.path} has a box but no mask for {name}; draw its outline, or leave it out.")
-        try:
-            sizes = [(image.get("width", width), image.get("height", height))]
-            sizes += [tuple(found["size"][::-1]) for found in segmentations if isinstance(found, dict)]
-            for wide, high in sizes:
-                if (int(wide), int(high)) != size:
-                    raise ValueError(f"it is {wide} by {high}, and the upright photo {width} by {height}")
-            union = np.zeros((height, width), bool)
-            for found in segmentations:
-                union |= coco.decode(_compressed(found, width, height)) > 0
-            return union
-        except (ValueError, KeyError, TypeError, OverflowError) as error:
-            raise PartgraphError(
-                f"The mask of {name} in {self.path} does not fit ({error}); export it again."
-            ) from error
+        union = np.zeros(size[::-1], bool)
+        for found in objects:
+            if found.mask is None:
+                raise LabelError(f"{self.path} has a box but no mask for {photo}; draw its outline, or leave it out.")
+            union |= found.mask.to_array()
+        return union
 
-    def _entry(self, photo: Path) -> tuple[PurePosixPath, dict[str, Any], list[Any]] | None:
-        """Of the entries with the photo's base name, the one whose folders agree longest with its own."""
-        own = _posix(str(photo.absolute()))
-        entries = self._images.get(own.name, [])
-        agreement = [
-            next(
-                (n for n, (a, b) in enumerate(zip(name.parts[::-1], own.parts[::-1], strict=False)) if a != b),
-                len(name.parts),
+    def _listing(self, photo: Path) -> Listing | None:
+        path = photo.absolute()
+        return self._paired[path] if path in self._paired else self.pairing.pair([path]).get(path)
+
+
+def annotations(listing: Listing, size: Size) -> tuple[Annotation, ...]:
+    with blaming(listing.source, f"does not fit {listing.name.name}"):
+        if listing.size and listing.size != size:
+            raise ValueError(
+                "it is for {} by {} pixels, and the upright photo has {} by {}".format(*listing.size, *size)
             )
-            for name, *_ in entries
-        ]
-        if entries and agreement.count(max(agreement)) > 1:
-            raise PartgraphError(f"{self.path} lists {own.name} twice; give each its folder in file_name.")
-        return entries[agreement.index(max(agreement))] if entries else None
+        return tuple(
+            replace(found, category=_name(found.category)) for found in listing.read(size) if min(found.box[2:]) > 0
+        )
 
 
-def _posix(name: str) -> PurePosixPath:
-    return PurePosixPath(normalize("NFC", name).replace("\\", "/"))
+def _name(category: str) -> str:
+    return normalize("NFC", category.strip())
 
 
-def _compressed(segmentation: Any, width: int, height: int) -> Any:
-    if isinstance(segmentation, list):
-        polygons = [[float(value) for value in polygon] for polygon in segmentation if len(polygon) >= 6]
-        if not polygons:
-            raise ValueError("a polygon has under three corners")
-        return coco.merge(coco.frPyObjects(polygons, height, width))
-    return coco.frPyObjects(segmentation, height, width) if isinstance(segmentation["counts"], list) else segmentation
+def _load(path: Path) -> list[Listing]:
+    if not path.exists():
+        raise LabelError(f"{path} does not exist; check the path.")
+    if path.suffix.lower() in (".yaml", ".yml"):
+        files = [file for file in walk(data_folder(path)) if file.suffix.lower() == ".txt"]
+    else:
+        files = list(walk(path)) if path.is_dir() else [path]
+    labelme, cocos = [], {}
+    for file in files:
+        if file.suffix.lower() == ".json":
+            with blaming(file):
+                content = json.loads(file.read_bytes())
+                if "shapes" in content:
+                    labelme.append(load_labelme(file, content))
+                elif "images" in content or file == path:
+                    cocos[file] = content
+    texts = label_files(_within(files, path, "labels"))
+    pictures = [file for file in _within(files, path, "masks") if file.suffix.lower() == ".png"]
+    if labelme and texts:
+        raise LabelError(f"{path} holds both LabelMe and YOLO labels; give the folder of one kind.")
+    if labelme or texts:
+        return labelme or load_yolo(texts, path)
+    if cocos and not (pictures and pictures[0].is_relative_to(path / "masks")):
+        if len({file.parent for file in cocos}) < len(cocos):
+            raise LabelError(f"{path} holds several COCO files; give one of them, such as {next(iter(cocos))}.")
+        listings = []
+        for file, content in cocos.items():
+            with blaming(file):
+                listings += load_coco(file, content)
+        return listings
+    if not pictures:
+        raise LabelError(f"{path} holds no labels; give COCO or LabelMe JSON, YOLO text files or mask PNGs.")
+    return load_masks(pictures)
+
+
+def _within(files: list[Path], root: Path, folder: str) -> list[Path]:
+    """The files in folders of this name or, if there is none, all."""
+    return [file for file in files if folder in file.parts[len(root.parts) - root.is_file() : -1]] or files
