@@ -10,7 +10,7 @@ from partgraph.errors import PartgraphError
 from partgraph.formats import archive
 from partgraph.queries import images, revisions, rows, statements, transfer
 from partgraph.queries.engine import Transaction, require_format
-from partgraph.queries.schema import FORMAT, IN_COLLECTION
+from partgraph.queries.schema import FORMAT, IN_COLLECTION, RESEMBLES
 from partgraph.results import Moved
 from partgraph.vocabulary import DESCRIPTOR_WIDTHS
 
@@ -24,15 +24,16 @@ def export(workspace: Workspace, path: Path, name: str | None) -> Moved:
         else:
             pgids = [revisions.require_history(tx, name)[0].category]
             keys = sorted(transfer.images_of(tx, pgids[0]))
-        collections = defaultdict(list)
-        for link in rows.links(tx, IN_COLLECTION, pgid=keys):
-            collections[link["target"]].append(link["source"])
+        collections, wanted = defaultdict(list), set(keys)
+        for link in rows.links(tx, IN_COLLECTION):
+            if link["source"] in wanted:
+                collections[link["target"]].append(link["source"])
         header = {"format": FORMAT, "backbone": tx.run(statements.HEADER)[0]["backbone"]}
         with archive.writing(path) as file:
             file.write_manifest(header | {"images": keys, "collections": collections, "categories": pgids})
-            for batch in workspace.track(batches(keys, BATCH), "Exporting", -(-len(keys) // BATCH)):
-                for key, records in transfer.image_records(tx, batch).items():
-                    file.write(f"images/{key}", records)
+            for key in workspace.track(keys, "Exporting", len(keys)):
+                file.write(f"images/{key}", transfer.image_records(tx, key))
+            file.write("searches", transfer.search_records(tx, keys))
             for pgid in pgids:
                 file.write(f"categories/{pgid}", transfer.category_records(tx, pgid))
         return Moved(len(keys), len(pgids))
@@ -51,19 +52,34 @@ def import_(workspace: Workspace, path: Path) -> Moved:
         store.create(manifest["backbone"])
         for pgid in manifest["categories"]:
             store.read(partial(_is_new, file=file, pgid=pgid))
-        keys = manifest["images"]
+        keys, old = manifest["images"], manifest["format"] == 1
         split = workspace.track(batches(keys, BATCH), "Importing", -(-len(keys) // BATCH))
-        photos = sum(store.write(partial(_add_images, file=file, keys=batch)) for batch in split)
+        photos = sum(store.write(partial(_add_images, file=file, keys=batch, old=old)) for batch in split)
+        if not old:
+            store.write(partial(_add_searches, file=file))
         for collection, members in manifest["collections"].items():
             store.write(partial(images.collect, keys=members, collection=collection))
         added = sum(store.write(partial(_add_category, file=file, pgid=pgid)) for pgid in manifest["categories"])
     return Moved(photos, added)
 
 
-def _add_images(tx: Transaction, file: archive.Archive, keys: list[str]) -> int:
+def _add_images(tx: Transaction, file: archive.Archive, keys: list[str], old: bool) -> int:
     new = sorted(set(keys) - set(rows.pgids(tx, "Image", pgid=keys)))
     transfer.write_records(tx, chain.from_iterable(file.read(f"images/{key}") for key in new))
+    if old:
+        from partgraph.queries.migration import complete_photos
+
+        complete_photos(tx, new)
     return len(new)
+
+
+def _add_searches(tx: Transaction, file: archive.Archive) -> None:
+    """Those from photos that have none here."""
+    asked = {link["source"] for link in rows.links(tx, RESEMBLES)}
+    new = (
+        item | {"rows": [row for row in item["rows"] if row["source"] not in asked]} for item in file.read("searches")
+    )
+    transfer.write_records(tx, new)
 
 
 def _add_category(tx: Transaction, file: archive.Archive, pgid: str) -> bool:

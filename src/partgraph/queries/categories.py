@@ -19,6 +19,7 @@ from partgraph.queries.schema import (
     LEARNED_FROM,
     PART_CONTAINS,
     PART_NEIGHBOR,
+    SEARCHED,
 )
 from partgraph.vocabulary import PROPERTIES
 
@@ -116,6 +117,7 @@ def forget(tx: Transaction, stored: Stored) -> None:
     detections.delete(tx, category=[pgid])
     rows.replace_nodes(tx, "Part", [], category=[pgid])
     erase_closure(tx, pgid)
+    rows.delete_links(tx, SEARCHED, pgid=[pgid])  # so that the context of those photos is counted again
     rows.delete_nodes(tx, "Category", [pgid])
     tx.drop([revision_id(pgid, category.revision)])
     head = category.revision + 1, 0, category.name, revisions.FORGOTTEN, revisions.now()

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import groupby
@@ -30,13 +31,16 @@ GRAPH, BLOBS, LOCK, MARKER = "graph.lbug", "blobs.sqlite", "lock", "format"
 START_SECONDS = 1.5  # that a query's process gets beyond the time limit
 QUIET_WAIT = 2.0  # seconds; after that, say what is being waited for
 TYPES = {str: "STRING", int: "INT64", float: "DOUBLE", bool: "BOOLEAN"}
+NEW_FORMAT = f"MATCH (s:Store) WHERE s.format < {FORMAT} SET s.format = {FORMAT}"
 
 log = logging.getLogger("partgraph")
 
 
 class _Transaction:
+    indexed = False
+
     def __init__(self, connection: ladybug.Connection, blobs: BlobFile) -> None:
-        self.connection, self.blobs = connection, blobs
+        self.connection, self.blobs, self.written = connection, blobs, defaultdict[str, list[Row]](list)
 
     def run(self, statement: str, /, **parameters: Any) -> list[Row]:
         if [] in parameters.values():  # The engine cannot type an empty list; no statement here matches on one.
@@ -51,6 +55,9 @@ class _Transaction:
 
     def get(self, pgid: str) -> bytes | None:
         return self.blobs.get(pgid)
+
+    def get_many(self, pgids: list[str]) -> dict[str, bytes]:
+        return {pgid: content for pgid in pgids if (content := self.get(pgid)) is not None}
 
     def drop(self, pgids: list[str]) -> None:
         self.run("UNWIND $pgids AS pgid MATCH (b:Blob {pgid: pgid}) DELETE b", pgids=pgids)
@@ -68,15 +75,22 @@ class Embedded:
         self.folder, self.address = folder.absolute(), str(folder)
 
     def exists(self) -> bool:
-        if (self.folder / MARKER).is_file() and (text := (self.folder / MARKER).read_bytes().strip()).isdigit():
-            require_format(int(text), self.address)
+        if found := self._format():
+            require_format(found, self.address)
             return True
         ours = (GRAPH, BLOBS, LOCK, MARKER, ".")
         if self.folder.is_file() or any(not path.name.startswith(ours) for path in self.folder.glob("*")):
             raise StoreError(f"{self.address} exists and is not a partgraph store; give --store another path.")
         return False
 
+    def is_outdated(self) -> bool:
+        return self._format() < FORMAT
+
     def create(self) -> None:
+        if self.exists():
+            if self.is_outdated():
+                self.write(lambda transaction: [transaction.run(statement) for statement in [*_tables(), NEW_FORMAT]])
+            return
         with self._translated():
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._locked(write=True):
@@ -87,8 +101,11 @@ class Embedded:
                 if not (self.folder / GRAPH).exists():
                     with replacing(self.folder / GRAPH) as scratch, connect(scratch, write=True) as connection:
                         connection.execute(f"BEGIN TRANSACTION; {'; '.join(_tables())}; COMMIT; CHECKPOINT")
-                with replacing(self.folder / MARKER) as scratch:
-                    scratch.write_text(f"{FORMAT}\n")
+                self.mark_migrated()
+
+    def mark_migrated(self) -> None:
+        with self._translated(), replacing(self.folder / MARKER) as scratch:
+            scratch.write_text(f"{FORMAT}\n")
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         with self._opened(write=False) as transaction:
@@ -128,6 +145,11 @@ class Embedded:
 
     def close(self) -> None:
         """Nothing stays open between transactions."""
+
+    def _format(self) -> int:
+        """That of the data, which lags behind the header's during a migration; 0 if there is no store."""
+        text = (self.folder / MARKER).read_bytes().strip() if (self.folder / MARKER).is_file() else b""
+        return int(text) if text.isdigit() else 0
 
     @contextmanager
     def _opened(self, write: bool) -> Iterator[_Transaction]:
@@ -182,11 +204,11 @@ class Embedded:
 
 def _tables() -> Iterator[str]:
     for label, columns in NODES.items():
-        yield f"CREATE NODE TABLE {label} ({', '.join(_declared(columns))}, PRIMARY KEY (pgid))"
+        yield f"CREATE NODE TABLE IF NOT EXISTS {label} ({', '.join(_declared(columns))}, PRIMARY KEY (pgid))"
     for kind, group in groupby(sorted(LINKS, key=lambda link: link.type), key=lambda link: link.type):
         links = list(group)
         ends = [f"FROM {link.source} TO {link.target}" for link in links]
-        yield f"CREATE REL TABLE {kind} ({', '.join(ends + _declared(links[0].columns))})"
+        yield f"CREATE REL TABLE IF NOT EXISTS {kind} ({', '.join(ends + _declared(links[0].columns))})"
 
 
 def _declared(columns: Columns) -> list[str]:

@@ -1,5 +1,6 @@
 """What the store needs of a graph database."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeVar
@@ -13,12 +14,18 @@ T = TypeVar("T")
 
 
 class Transaction(Protocol):
+    indexed: bool  # whether properties other than the pgid have indexes, and a list of values can use one
+    written: defaultdict[str, list[Row]]  # the rows made, changed or deleted so far, by label or link
+
     def run(self, statement: str, /, **parameters: Any) -> list[Row]: ...
 
     def put(self, pgid: str, content: bytes) -> None:
         """Store a blob under an id that has none."""
 
     def get(self, pgid: str) -> bytes | None: ...
+
+    def get_many(self, pgids: list[str]) -> dict[str, bytes]:
+        """Those of the blobs that exist."""
 
     def drop(self, pgids: list[str]) -> None:
         """Delete blobs."""
@@ -31,8 +38,13 @@ class Engine(Protocol):
     def exists(self) -> bool:
         """Whether a store has been made here. It changes nothing, and refuses a store of a newer format."""
 
+    def is_outdated(self) -> bool:
+        """Whether a store that `exists` has an older format, or was left in the middle of its migration."""
+
     def create(self) -> None:
-        """Make the tables or constraints, if they are missing."""
+        """Make the tables or constraints that are missing. From then on, an older partgraph cannot write."""
+
+    def mark_migrated(self) -> None: ...
 
     def read(self, work: Callable[[Transaction], T]) -> T: ...
 

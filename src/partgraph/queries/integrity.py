@@ -1,14 +1,17 @@
 """The invariants of a store."""
 
 import io
+import math
 import zipfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from partgraph.queries import codec, revisions, rows
+import numpy as np
+
+from partgraph.queries import codec, hierarchies, images, revisions, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.ids import closure_id, revision_id
+from partgraph.queries.ids import closure_id, hierarchy_id, layout_id, revision_id, sketch_id
 from partgraph.queries.schema import (
     ABSTRACTS_TO,
     EXEMPLAR_OF,
@@ -25,33 +28,59 @@ from partgraph.queries.schema import (
     REGION_CONTAINS,
     REGION_NEIGHBOR,
     ROOT,
+    Link,
 )
+from partgraph.vocabulary import PROPERTIES
+
+# One pass over each kind of link gives, for every photo, their number and a sum that depends on each one's ends.
+CHECKSUM = """
+MATCH (a:Region)-[r:{}]->(b:Region) WHERE a.pgid IS NOT NULL AND b.pgid IS NOT NULL AND a.category = ''
+RETURN a.image AS image, count(*) AS links, sum(sqrt(1.0 + a.number * 1000 + b.number) * {}) AS checksum"""
+
+Checksums = dict[tuple[Link, str], tuple[int, float]]
 
 
-def image_faults(tx: Transaction, keys: list[str]) -> Iterator[str]:
-    """Each photo has its blob, and regions that form one tree, with neighbour edges both ways among siblings."""
-    regions: dict[str, dict[str, Row]] = defaultdict(dict)
-    for region in rows.nodes(tx, "Region", image=keys, category=NO_CATEGORY):
-        regions[region["image"]][region["pgid"]] = region
-    parents = defaultdict(list)
-    for link in rows.links(tx, REGION_CONTAINS, image=keys) + rows.links(tx, ROOT, pgid=keys):
-        parents[link["target"]].append(link["source"])
-    beside = {
-        (link["source"], link["target"]) for link in rows.links(tx, REGION_NEIGHBOR, image=keys, category=NO_CATEGORY)
+def link_checksums(tx: Transaction) -> Checksums:
+    return {
+        (link, row["image"]): (row["links"], row["checksum"])
+        for link, weight in ((REGION_CONTAINS, "1"), (REGION_NEIGHBOR, "r.strength"))
+        for row in tx.run(CHECKSUM.format(link.type, weight))
     }
-    askew = {one for one, other in beside if (other, one) not in beside or parents[one] != parents[other]}
-    for image in rows.nodes(tx, "Image", pgid=keys):
-        own, what = regions[image["pgid"]], f"Photo {image['name']} ({image['pgid']})"
-        number = {pgid: region["number"] for pgid, region in own.items()}
-        number[image["pgid"]] = image["regions"]
-        if sorted(number.values()) != list(range(image["regions"] + 1)):
-            yield f"{what} has {len(own)} regions instead of {image['regions']}."
-        elif any(len(parents[pgid]) != 1 or number.get(parents[pgid][0], -1) <= number[pgid] for pgid in own):
-            yield f"{what} has regions that do not form one tree."
-        if askew & own.keys():
-            yield f"{what} has neighbour edges that are one-way, or not between siblings."
-        if not _is_whole(tx.get(image["pgid"])):
+
+
+def image_faults(tx: Transaction, keys: list[str], checksums: Checksums) -> Iterator[str]:
+    """Each photo has its blobs, and a subgraph that is the hierarchy in one of them."""
+    found = rows.nodes(tx, "Image", pgid=keys)
+    regions = defaultdict(list)
+    for region in sorted(images.regions(tx, found), key=lambda region: region["number"]):
+        regions[region["image"]].append(region)
+    roots = [(link["source"], link["target"]) for link in rows.links(tx, ROOT, pgid=keys)]
+    for image in found:
+        key, what = image["pgid"], f"Photo {image['name']} ({image['pgid']})"
+        if len(regions[key]) != image["regions"]:
+            yield f"{what} has {len(regions[key])} regions instead of {image['regions']}."
+        if not is_whole(tx.get(key)):
             yield f"{what} has lost its pixels and descriptors."
+        if not (blob := tx.get(hierarchy_id(key))) or not is_whole(blob):
+            yield f"{what} has lost its entry in the search index."
+            continue
+        item = hierarchies.unpack(blob)
+        links = hierarchies.links(key, item.hierarchy)
+        whole = {link: _adds_up(links[link], checksums.get((link, key), (0, 0))) for link in links if link != ROOT}
+        if not whole[REGION_CONTAINS] or [root for own, root in roots if own == key] != [links[ROOT][0]["target"]]:
+            yield f"{what} has regions that do not form one tree, or not its own."
+        if not whole[REGION_NEIGHBOR]:
+            yield f"{what} has neighbour edges that are one-way, or differ from its hierarchy."
+        values = np.column_stack([item.hierarchy.area, item.hierarchy.properties, item.boxes]).tolist()
+        stored = [[row[name] for name in ("area", *PROPERTIES, *hierarchies.BOX)] for row in regions[key]]
+        if len(stored) == image["regions"] and stored != values:
+            yield f"{what} has regions that differ from its entry in the search index."
+
+
+def _adds_up(links: list[Row], stored: tuple[int, float]) -> bool:
+    numbers = [[int(link[end].rpartition("/")[2]) for end in rows.ENDS] for link in links]
+    terms = (math.sqrt(1 + a * 1000 + b) * link.get("strength", 1) for (a, b), link in zip(numbers, links, strict=True))
+    return len(links) == stored[0] and math.isclose(sum(terms), stored[1], rel_tol=1e-11)
 
 
 def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
@@ -62,13 +91,13 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
         yield f"{what} has a gap in its revisions."
         return
     evidence = rows.nodes(tx, "Evidence", category=[pgid])
-    if not all(_is_whole(tx.get(row["pgid"])) for row in evidence):
+    if not all(is_whole(tx.get(row["pgid"])) for row in evidence):
         yield f"{what} has lost the data of some of its evidence."
     heads = [row["revision"] for row in rows.nodes(tx, "Category", pgid=[pgid])]
     blob = tx.get(revision_id(pgid, len(history)))
     if heads != ([] if history[-1].action == revisions.FORGOTTEN else [len(history)]):
         yield f"{what} is not at its last revision."
-    elif heads and not (blob and _is_whole(blob)):
+    elif heads and not (blob and is_whole(blob)):
         yield f"{what} has lost its model; `partgraph rollback` to revision {len(history)} builds it again."
     elif blob:
         counted = revisions.evidence(tx, history, len(history))
@@ -107,7 +136,7 @@ def _closure_faults(tx: Transaction, head: revisions.Revision, counted: list[Row
         if nodes:
             yield "has abstractions, though it is no abstracted class."
         return
-    if not (blob and _is_whole(blob)):
+    if not (blob and is_whole(blob)):
         yield "has lost its closure."
         return
     closure, evidence = codec.unpack_closure(blob)
@@ -137,11 +166,13 @@ def _closure_faults(tx: Transaction, head: revisions.Revision, counted: list[Row
 
 def store_faults(tx: Transaction) -> Iterator[str]:
     """Nothing is left over from a photo or a category that is gone."""
-    images, categories = set(rows.pgids(tx, "Image")), rows.nodes(tx, "Category")
+    keys, categories = set(rows.pgids(tx, "Image")), rows.nodes(tx, "Category")
     living, histories = {row["pgid"] for row in categories}, {row["category"] for row in rows.nodes(tx, "Revision")}
     for label, column, owners in [
-        ("Region", "image", images),
-        ("Evidence", "image", images),
+        ("Region", "image", keys),
+        ("Evidence", "image", keys),
+        ("Verdict", "image", keys),
+        ("Verdict", "category", histories),
         ("Evidence", "category", histories),
         ("Category", "pgid", histories),
         ("Part", "category", living),
@@ -156,13 +187,16 @@ def store_faults(tx: Transaction) -> Iterator[str]:
     found = rows.pgids(tx, "Detection")
     if any([link["source"] for link in rows.links(tx, kind)] != found for kind in (IN_IMAGE, OF_CATEGORY)):
         yield "A detection lacks its photo or its category."
+    if strays := set(rows.pgids(tx, "Outline")) - set(found):
+        yield f"{len(strays)} outlines belong to no detection."
     models = {revision_id(row["pgid"], row["revision"]) for row in categories}
     models |= {closure_id(pgid, r.closure) for pgid in histories for r in revisions.history(tx, pgid)}
-    if unowned := set(rows.pgids(tx, "Blob")) - images - models - set(rows.pgids(tx, "Evidence")):
+    derived = {*map(hierarchy_id, keys), *map(layout_id, keys), *map(sketch_id, living)}
+    if unowned := set(rows.pgids(tx, "Blob")) - keys - models - derived - set(rows.pgids(tx, "Evidence")):
         yield f"{len(unowned)} blobs belong to nothing."
 
 
-def _is_whole(blob: bytes | None) -> bool:
+def is_whole(blob: bytes | None) -> bool:
     try:
         return zipfile.ZipFile(io.BytesIO(blob or b"")).testzip() is None
     except (zipfile.BadZipFile, zlib.error):

@@ -16,6 +16,20 @@ _DETECTION = "i.name AS photo, d.number AS instance, d.score AS score"
 _BOX = "d.x AS x, d.y AS y, d.width AS width, d.height AS height"
 _ABSTRACTIONS = f"{_CATEGORY} MATCH (c)-[:HAS_ABSTRACTION]->(a:Abstraction)"
 _MEDIAN = f"{_ABSTRACTIONS} WHERE a.median MATCH (a)-[:HAS_REGION]->(m:MetaRegion)"
+_SHARING = f"{_PARTS} MATCH (p)-[:KIND_OF]->(s:Subcategory)<-[:KIND_OF]-(q:Part)<-[:HAS_PART]-(o:Category)"
+
+PRIOR_PHOTOS = 2  # Each chance is drawn toward the usual one as if by so many photos: one coincidence proves little.
+_CUES = f"""MATCH (c)-[w:OCCURS_WITH]->(o:Category) MATCH (t:Tally) WHERE t.pgid = o.pgid
+WITH c, o, w, 1.0 * t.found / t.searched AS usual, CASE WHEN w.pairs > 0 THEN 1.0 * w.pairs END AS pairs
+WITH c, o, w, usual, pairs, (w.together + {PRIOR_PHOTOS} * usual) / (w.photos + {PRIOR_PHOTOS}) AS chance
+RETURN c.name AS category, o.name AS other,
+       CASE WHEN chance > usual THEN (chance - usual) / (1 - usual)
+            WHEN chance < usual THEN (chance - usual) / usual ELSE 0.0 END AS strength,
+       w.photos AS photos, w.together AS together, chance, usual,
+       w.above / pairs AS above, w.below / pairs AS below, w.beside / pairs AS beside,
+       w.overlapping / pairs AS overlapping, w.sum_x / pairs AS x, w.sum_y / pairs AS y,
+       w.sum_distance / pairs AS distance, w.sum_scale / pairs AS scale
+ORDER BY strength DESC, category, other"""
 
 NAMED = {
     "photos": NamedQuery(
@@ -124,5 +138,41 @@ NAMED = {
         """MATCH (a:Category)<-[:OF_CATEGORY]-(:Detection)-[:IN_IMAGE]->(i:Image)
         MATCH (i)<-[:IN_IMAGE]-(:Detection)-[:OF_CATEGORY]->(b:Category) WHERE a.name < b.name AND i.pgid IS NOT NULL
         RETURN a.name AS one, b.name AS other, count(DISTINCT i.pgid) AS photos ORDER BY photos DESC, one, other""",
+    ),
+    "taxonomy": NamedQuery(
+        "What is each category, and each subcategory, composed of?",
+        """MATCH (p)-[e:COMPOSED_OF]->(s:Subcategory) WHERE p.pgid IS NOT NULL AND s.pgid IS NOT NULL
+        RETURN p.name AS parent, CASE WHEN p.revision IS NULL THEN 'subcategory' ELSE 'category' END AS parent_kind,
+               s.name AS child, s.categories AS shared_by, s.support AS support, s.area AS area
+        ORDER BY parent_kind, parent, shared_by DESC, area DESC, child""",
+    ),
+    "subcategories": NamedQuery(
+        "Which part of which category is each subcategory?",
+        """MATCH (c:Category)-[:HAS_PART]->(p:Part)-[:KIND_OF]->(s:Subcategory) WHERE s.pgid IS NOT NULL
+        RETURN s.name AS subcategory, s.categories AS shared_by, c.name AS category, p.name AS part
+        ORDER BY shared_by DESC, subcategory, category""",
+    ),
+    "relatives": NamedQuery(
+        "Which categories share a part with a category?",
+        f"""{_SHARING} WHERE o.pgid <> c.pgid
+        RETURN o.name AS category, count(s.pgid) AS shared ORDER BY shared DESC, category""",
+    ),
+    "shared-parts": NamedQuery(
+        "Which of a category's parts do others have too, and as what?",
+        f"""{_SHARING} WHERE o.pgid <> c.pgid
+        RETURN p.name AS part, s.name AS subcategory, o.name AS category, q.name AS counterpart
+        ORDER BY part, category""",
+    ),
+    "context": NamedQuery(
+        "How strongly does each category point to each other one, and where does that one lie?",
+        f"MATCH (c:Category) WHERE c.pgid IS NOT NULL {_CUES}",
+    ),
+    "points-to": NamedQuery("What does one category point to?", f"{_CATEGORY} {_CUES}"),
+    "similar": NamedQuery(
+        "Which regions did the saved searches from a photo find?",
+        """MATCH (:Image {name: $photo})-[s:RESEMBLES]->(r:Region) MATCH (i:Image) WHERE i.pgid = r.image
+        RETURN [s.x, s.y, s.width, s.height] AS example, i.name AS photo, r.number AS region, s.score AS score,
+               r.x AS x, r.y AS y, r.width AS width, r.height AS height
+        ORDER BY s.x, s.y, s.width, s.height, score DESC, photo, region""",
     ),
 }

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.schema import NODES, Columns, Link
+from partgraph.queries.schema import IN_IMAGE, NODES, Columns, Link
 
 BATCH = 5000  # rows a statement
 ENDS: Columns = {"source": str, "target": str}
 
 
 def create_nodes(tx: Transaction, label: str, rows: Iterable[Mapping[str, Any]]) -> None:
-    _unwind(tx, f"CREATE (:{label} {_from_row(NODES[label])})", NODES[label], rows)
+    _unwind(tx, label, f"CREATE (:{label} {_from_row(NODES[label])})", NODES[label], rows)
 
 
 def update_nodes(tx: Transaction, label: str, rows: Iterable[Mapping[str, Any]]) -> None:
     changes = ", ".join(f"n.`{name}` = row.`{name}`" for name in NODES[label] if name != "pgid")
-    _unwind(tx, f"MATCH (n:{label} {{pgid: row.pgid}}) SET {changes}", NODES[label], rows)
+    _unwind(tx, label, f"MATCH (n:{label} {{pgid: row.pgid}}) SET {changes}", NODES[label], rows)
 
 
 def replace_nodes(tx: Transaction, label: str, rows: list[Row], **among: list[str]) -> set[str]:
@@ -29,19 +29,18 @@ def replace_nodes(tx: Transaction, label: str, rows: list[Row], **among: list[st
 
 
 def delete_nodes(tx: Transaction, label: str, pgids: Iterable[str]) -> None:
-    _unwind(tx, f"MATCH (n:{label} {{pgid: row.pgid}}) DETACH DELETE n", {"pgid": str}, [{"pgid": p} for p in pgids])
+    gone = [{"pgid": pgid} for pgid in pgids]
+    _unwind(tx, label, f"MATCH (n:{label} {{pgid: row.pgid}}) DETACH DELETE n", {"pgid": str}, gone)
 
 
 def nodes(tx: Transaction, label: str, **among: list[str]) -> list[Row]:
     """The nodes of a label whose given properties have one of the given values, in order of pgid."""
     columns = ", ".join(f"n.`{name}` AS `{name}`" for name in NODES[label])
-    found = tx.run(f"MATCH (n:{label}) WHERE {_where('n', among)} RETURN {columns}", **among)
-    return sorted(found, key=lambda row: row["pgid"])
+    return sorted(_on_nodes(tx, label, among, f"RETURN {columns}"), key=lambda row: row["pgid"])
 
 
 def distinct(tx: Transaction, label: str, column: str, **among: list[str]) -> set[str]:
-    found = tx.run(f"MATCH (n:{label}) WHERE {_where('n', among)} RETURN DISTINCT n.`{column}` AS value", **among)
-    return {row["value"] for row in found}
+    return {row["value"] for row in _on_nodes(tx, label, among, f"RETURN DISTINCT n.`{column}` AS value")}
 
 
 def pgids(tx: Transaction, label: str, **among: list[str]) -> list[str]:
@@ -51,36 +50,67 @@ def pgids(tx: Transaction, label: str, **among: list[str]) -> list[str]:
 def create_links(tx: Transaction, link: Link, rows: Iterable[Mapping[str, Any]]) -> None:
     # One MATCH with two patterns would be a cross product on the embedded engine.
     ends = f"MATCH (a:{link.source} {{pgid: row.source}}) MATCH (b:{link.target} {{pgid: row.target}})"
-    _unwind(tx, f"{ends} CREATE (a)-[:{link.type} {_from_row(link.columns)}]->(b)", ENDS | link.columns, rows)
+    _unwind(tx, link, f"{ends} CREATE (a)-[:{link.type} {_from_row(link.columns)}]->(b)", ENDS | link.columns, rows)
+
+
+def replace_links(tx: Transaction, link: Link, old: Iterable[Row], new: Iterable[Row]) -> None:
+    """Turn the links `old` into `new`, writing only what differs. No two of them join the same two nodes."""
+    before, after = ({(row["source"], row["target"]): row for row in rows} for rows in (old, new))
+    pattern = f"(:{link.source} {{pgid: row.source}})-[r:{link.type}]->(:{link.target} {{pgid: row.target}})"
+    _unwind(
+        tx, link, f"MATCH {pattern} DELETE r", ENDS, [row for ends, row in before.items() if after.get(ends) != row]
+    )
+    create_links(tx, link, [row for ends, row in after.items() if before.get(ends) != row])
 
 
 def links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) -> list[Row]:
     """The links whose node at one `end` has one of the given values, in a fixed order."""
     columns = "".join(f", r.`{name}` AS `{name}`" for name in link.columns)
-    found = tx.run(f"{_matching(link, end, among)} RETURN a.pgid AS source, b.pgid AS target{columns}", **among)
+    found = _on_links(tx, link, end, among, f"RETURN a.pgid AS source, b.pgid AS target{columns}")
     return sorted(found, key=lambda row: tuple(row.values()))
 
 
 def delete_links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) -> None:
-    tx.run(f"{_matching(link, end, among)} DELETE r", **among)
+    tx.written[str(link)] += _on_links(tx, link, end, among, "DELETE r RETURN a.pgid AS source, b.pgid AS target")
 
 
-def _matching(link: Link, end: str, among: Mapping[str, list[str]]) -> str:
+def _on_nodes(tx: Transaction, label: str, among: Mapping[str, list[str]], clauses: str) -> list[Row]:
+    """Run `clauses` on each node `n` with the given values.
+
+    For `IN`, the embedded engine compares every node with every value. Unwound, a pgid is looked up.
+    """
+    among = {name: sorted(set(values)) for name, values in among.items()}
+    if label == IN_IMAGE.source and among.keys() & {"image", "pgid"} == {"image"} and not tx.indexed:
+        among["pgid"] = [row["source"] for row in links(tx, IN_IMAGE, "target", pgid=among.pop("image"))]
+    if lead := next((name for name in ("pgid", "image") if name in among), None):
+        match = f"UNWIND ${lead} AS wanted MATCH (n:{label} {{{lead}: wanted}})"
+        return tx.run(f"{match} WHERE {_where('n', among.keys() - {lead})} {clauses}", **among)
+    return tx.run(f"MATCH (n:{label}) WHERE {_where('n', among)} {clauses}", **among)
+
+
+def _on_links(tx: Transaction, link: Link, end: str, among: Mapping[str, list[str]], clauses: str) -> list[Row]:
+    """Run `clauses` on each link `r`, from `a` to `b`, that has the given values at one end."""
     near, far = ("a", "b") if end == "source" else ("b", "a")
     pattern = f"(a:{link.source})-[r:{link.type}]->(b:{link.target})"
-    return f"MATCH {pattern} WHERE {_where(near, among)} AND {_where(far, {})}"
+    if among.keys() == {"pgid"} and not tx.indexed:  # The embedded engine follows links from one node, or scans all.
+        statement = f"MATCH {pattern} WHERE {near}.pgid = $pgid {clauses}"
+        return [row for pgid in sorted(set(among["pgid"])) for row in tx.run(statement, pgid=pgid)]
+    return tx.run(f"MATCH {pattern} WHERE {_where(near, among)} AND {_where(far, [])} {clauses}", **among)
 
 
-def _where(node: str, among: Mapping[str, list[str]]) -> str:
-    return " AND ".join([f"{node}.pgid IS NOT NULL", *(f"{node}.`{name}` IN ${name}" for name in among)])
+def _where(node: str, among: Iterable[str]) -> str:
+    return " AND ".join([f"{node}.pgid IS NOT NULL", *(f"{node}.`{name}` IN ${name}" for name in sorted(among))])
 
 
 def _from_row(columns: Columns) -> str:
     return "{" + ", ".join(f"`{name}`: row.`{name}`" for name in columns) + "}" if columns else ""
 
 
-def _unwind(tx: Transaction, clauses: str, columns: Columns, rows: Iterable[Mapping[str, Any]]) -> None:
+def _unwind(
+    tx: Transaction, what: str | Link, clauses: str, columns: Columns, rows: Iterable[Mapping[str, Any]]
+) -> None:
     # The embedded engine swaps values between rows whose keys differ in order, and refuses NumPy's scalars.
     typed = [{name: kind(row[name]) for name, kind in columns.items()} for row in rows]
+    tx.written[str(what)] += typed
     for start in range(0, len(typed), BATCH):
         tx.run(f"UNWIND $rows AS row {clauses}", rows=typed[start : start + BATCH])

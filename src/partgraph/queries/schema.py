@@ -15,6 +15,10 @@ Columns = dict[str, type]
 _SHAPE: Columns = dict.fromkeys(PROPERTIES, float)
 _BOX: Columns = {"x": int, "y": int, "width": int, "height": int}
 _NUMBERED: Columns = {"category": str, "number": int}
+_TOGETHER: Columns = {
+    **dict.fromkeys(("photos", "together", "pairs", "above", "below", "beside", "overlapping"), int),
+    **dict.fromkeys(("sum_x", "sum_y", "sum_distance", "sum_scale"), float),
+}
 
 _COLUMNS: dict[str, Columns] = {
     "Store": {"format": int, "backbone": str, "writes": int},
@@ -31,6 +35,8 @@ _COLUMNS: dict[str, Columns] = {
     "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
     "Outline": {"category": str, "image": str, "counts": str},
     "Verdict": {"category": str, "image": str, "revision": int, "correct": bool, "counts": str, **_BOX},
+    "Subcategory": {"name": str, "categories": int, "support": int, "area": float},
+    "Tally": {"searched": int, "found": int},
 }
 NODES: dict[str, Columns] = {label: {"pgid": str, **columns} for label, columns in _COLUMNS.items()}
 
@@ -92,4 +98,12 @@ LINKS = (
     HAS_REGION := Link("Abstraction", "HAS_REGION", "MetaRegion"),
     META_NEIGHBOR := Link("MetaRegion", "NEIGHBOR", "MetaRegion", {"strength": float}),
     MERGES := Link("MetaRegion", "MERGES", "Region"),
+    RESEMBLES := Link("Image", "RESEMBLES", "Region", {**_BOX, "score": float}),
+    ALIKE := Link("Part", "ALIKE", "Part", {"likeness": float}),
+    KIND_OF := Link("Part", "KIND_OF", "Subcategory"),
+    COMPOSED_OF := Link("Category", "COMPOSED_OF", "Subcategory", {"categories": int}),
+    SUB_COMPOSED_OF := Link("Subcategory", "COMPOSED_OF", "Subcategory", {"categories": int}),
+    BESIDE := Link("Subcategory", "BESIDE", "Subcategory", {"strength": float}),
+    OCCURS_WITH := Link("Category", "OCCURS_WITH", "Category", _TOGETHER),
 )
+DERIVED = (ALIKE, KIND_OF, COMPOSED_OF, SUB_COMPOSED_OF, BESIDE, OCCURS_WITH)  # They follow from the rest of a store.

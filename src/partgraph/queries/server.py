@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,17 +15,21 @@ from neo4j.graph import Entity, Path
 
 from partgraph.errors import QueryError, StoreError
 from partgraph.queries.engine import Row, T, Table, Transaction, require_format
-from partgraph.queries.schema import INDEXED, NODES
+from partgraph.queries.schema import FORMAT, INDEXED, NODES
 
 RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
-FORMAT_QUERY = "MATCH (s:Store {pgid: 'store'}) RETURN s.format AS format"
+HEADER = "MATCH (s:Store {pgid: 'store'})"
+FORMAT_QUERY = f"{HEADER} RETURN s.format AS format, s.migrating AS migrating"
+NEW_FORMAT = f"{HEADER} WHERE s.format < {FORMAT} SET s.format = {FORMAT}, s.migrating = true"
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # Its warnings repeat what is raised.
 
 
 class _Transaction:
+    indexed = True
+
     def __init__(self, transaction: neo4j.ManagedTransaction) -> None:
-        self._transaction = transaction
+        self._transaction, self.written = transaction, defaultdict[str, list[Row]](list)
 
     def run(self, statement: str, /, **parameters: Any) -> list[Row]:
         return [dict(record) for record in self._transaction.run(statement, parameters)]
@@ -33,8 +38,13 @@ class _Transaction:
         self.run("CREATE (:Blob {pgid: $pgid, content: $content})", pgid=pgid, content=content)
 
     def get(self, pgid: str) -> bytes | None:
-        rows = self.run("MATCH (b:Blob {pgid: $pgid}) RETURN b.content AS content", pgid=pgid)
-        return rows[0]["content"] if rows else None
+        return self.get_many([pgid]).get(pgid)
+
+    def get_many(self, pgids: list[str]) -> dict[str, bytes]:
+        rows = self.run(
+            "MATCH (b:Blob) WHERE b.pgid IN $pgids RETURN b.pgid AS pgid, b.content AS content", pgids=pgids
+        )
+        return {row["pgid"]: row["content"] for row in rows}
 
     def drop(self, pgids: list[str]) -> None:
         self.run("UNWIND $pgids AS pgid MATCH (b:Blob {pgid: pgid}) DETACH DELETE b", pgids=pgids)
@@ -60,17 +70,20 @@ class Server:
         except (DriverError, ValueError):
             raise StoreError(f"The store's address is not one that Neo4j's driver takes; {advice}.") from None
         self._database = os.environ.get("NEO4J_DATABASE") or None
-        self._reached = False
+        self._headers: list[Row] | None = None  # as `exists` last saw them
 
     def exists(self) -> bool:
-        if self._reached:
-            formats = [row["format"] for row in self.read(lambda transaction: transaction.run(FORMAT_QUERY))]
-        else:
+        if self._headers is None:
             with self._session() as session:  # First contact is not retried, so that a wrong address fails at once.
-                formats, self._reached = session.run(FORMAT_QUERY).value(), True
-        for found in formats:
-            require_format(found, self.address)
-        return bool(formats)
+                self._headers = session.run(FORMAT_QUERY).data()
+        else:
+            self._headers = self.read(lambda transaction: transaction.run(FORMAT_QUERY))
+        for header in self._headers:
+            require_format(header["format"], self.address)
+        return bool(self._headers)
+
+    def is_outdated(self) -> bool:
+        return any(header["format"] < FORMAT or header["migrating"] for header in self._headers or [])
 
     def create(self) -> None:
         statements = [
@@ -81,8 +94,11 @@ class Server:
             f"CREATE INDEX partgraph_{label}_{name} IF NOT EXISTS FOR (n:{label}) ON (n.{name})"
             for label, name in INDEXED
         ]
-        for statement in [*statements, "CALL db.awaitIndexes()"]:
+        for statement in [*statements, "CALL db.awaitIndexes()", NEW_FORMAT]:
             self._change_schema(statement)
+
+    def mark_migrated(self) -> None:
+        self.write(lambda transaction: transaction.run(f"{HEADER} REMOVE s.migrating"))
 
     def _change_schema(self, statement: str) -> None:
         """IF NOT EXISTS is not atomic: it fails while another process is making the same thing, and holds after."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from partgraph.errors import NotFoundError, StoreError
-from partgraph.queries import statements
+from partgraph.queries import derived, statements
 from partgraph.queries.engine import Engine, T, Transaction, require_format
 from partgraph.queries.schema import FORMAT
 
@@ -43,6 +43,10 @@ class Store:
     def require(self) -> None:
         if not self.engine.exists():
             raise NotFoundError(f"There is no store at {self.engine.address}; run `partgraph learn`, or give --store.")
+        if self.engine.is_outdated():
+            from partgraph.queries.migration import migrate
+
+            migrate(self.engine, self._write)
 
     def read(self, work: Callable[[Transaction], T]) -> T:
         self.require()
@@ -53,13 +57,20 @@ class Store:
         return self.read(work) if self.engine.reads_are_stable else self.write(work)
 
     def write(self, work: Callable[[Transaction], T]) -> T:
-        """Run `work` in one transaction, with no other writer at work: what it reads stays true until it commits."""
+        """Run `work` in one transaction, with no other writer at work: what it reads stays true until it commits.
 
+        The taxonomy and the context are brought up to date in the same transaction.
+        """
+        self.require()
+        return self._write(work)
+
+    def _write(self, work: Callable[[Transaction], T]) -> T:
         def in_turn(tx: Transaction) -> T:
             # Neo4j reads committed data only, and takes no lock to read; writing the header first takes one.
             for header in tx.run(statements.TAKE_TURN):
                 require_format(header["format"], self.engine.address)
-            return work(tx)
+            result = work(tx)
+            derived.follow(tx)
+            return result
 
-        self.require()
         return self.engine.write(in_turn)

@@ -1,7 +1,8 @@
 """A store's photos and categories as plain records, to be moved to another store.
 
 A record is one of {"nodes": label, "rows": [...]}, {"links": "Source-TYPE-Target", "rows": [...]} and
-{"blob": pgid, "content": bytes}. Within a photo or a category, nodes come before the links that join them.
+{"blob": pgid, "content": bytes}. Within a photo or a category, nodes come before the links that join them. The
+taxonomy and the context are not moved: they follow from the rest, in the store that receives it.
 """
 
 from collections import defaultdict
@@ -9,40 +10,33 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from partgraph.errors import StoreError
-from partgraph.queries import codec, revisions, rows
+from partgraph.queries import codec, hierarchies, images, revisions, rows
 from partgraph.queries import schema as s
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.ids import closure_id, revision_id
+from partgraph.queries.ids import closure_id, hierarchy_id, revision_id
 
 Record = dict[str, Any]
 
-_LINKS = {str(link): link for link in s.LINKS}
+_LINKS = {str(link): link for link in s.LINKS if link not in s.DERIVED}
 _OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Verdict", *s.CLOSURE_LABELS)
 
 
-def image_records(tx: Transaction, keys: list[str]) -> dict[str, list[Record]]:
-    """Each photo's records. Its collections are not among them."""
-    records: dict[str, list[Record]] = defaultdict(list)
-    found = [
-        ({"nodes": "Image"}, "pgid", rows.nodes(tx, "Image", pgid=keys)),
-        ({"nodes": "Region"}, "pgid", rows.nodes(tx, "Region", image=keys, category=s.NO_CATEGORY)),
-        ({"links": str(s.ROOT)}, "source", rows.links(tx, s.ROOT, pgid=keys)),
-        ({"links": str(s.REGION_CONTAINS)}, "source", rows.links(tx, s.REGION_CONTAINS, image=keys)),
-        (
-            {"links": str(s.REGION_NEIGHBOR)},
-            "source",
-            rows.links(tx, s.REGION_NEIGHBOR, image=keys, category=s.NO_CATEGORY),
-        ),
-    ]
-    for head, column, all_rows in found:
-        by_image: dict[str, list[Row]] = defaultdict(list)
-        for row in all_rows:
-            by_image[row[column].partition("/")[0]].append(row)
-        for key, own in by_image.items():
-            records[key].append(head | {"rows": own})
-    for key, own_records in records.items():
-        own_records.append({"blob": key, "content": codec.load(tx, key)})
-    return records
+def image_records(tx: Transaction, key: str) -> Iterator[Record]:
+    """A photo's records. Its collections and its saved searches are not among them."""
+    image = rows.nodes(tx, "Image", pgid=[key])
+    yield {"nodes": "Image", "rows": image}
+    yield {"nodes": "Region", "rows": images.regions(tx, image)}
+    for link, found in hierarchies.links(key, hierarchies.load(tx, key).hierarchy).items():
+        yield {"links": str(link), "rows": found}
+    for blob in (key, hierarchy_id(key)):
+        yield {"blob": blob, "content": codec.load(tx, blob)}
+
+
+def search_records(tx: Transaction, keys: list[str]) -> Iterator[Record]:
+    """The saved searches, as far as they stay among these photos."""
+    among = set(keys)
+    found = [row for row in rows.links(tx, s.RESEMBLES) if {row["source"], row["target"].partition("/")[0]} <= among]
+    yield {"links": str(s.RESEMBLES), "rows": found}
 
 
 def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
@@ -50,7 +44,7 @@ def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
     yield {"nodes": "Category", "rows": living}
     for label in _OF_CATEGORY:
         yield {"nodes": label, "rows": rows.nodes(tx, label, category=[pgid])}
-    for link in s.LINKS:
+    for link in _LINKS.values():
         if link.source == "Category":
             yield {"links": str(link), "rows": rows.links(tx, link, pgid=[pgid])}
         elif link.source != "Image":
