@@ -11,7 +11,17 @@ from partgraph.errors import (
     StoreError,
     UnreadablePhotoError,
 )
-from partgraph.results import Abstracted, CategorySummary, Change, Detected, Growth, Ingested, Learned, Moved
+from partgraph.results import (
+    Abstracted,
+    CategorySummary,
+    Change,
+    Detected,
+    Evaluation,
+    Growth,
+    Ingested,
+    Learned,
+    Moved,
+)
 
 __all__ = [
     "Abstracted",
@@ -19,6 +29,7 @@ __all__ = [
     "Change",
     "Detected",
     "Detection",
+    "Evaluation",
     "Growth",
     "Ingested",
     "LabelError",

@@ -1,16 +1,32 @@
 """What detection reports: outlines at the upright photo's full size, as COCO run-length encodings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from PIL import Image
+
+    from partgraph.ingest.photos import PhotoFile
     from partgraph.scene import Array
 
 
+class Drawable:
+    """A value that a notebook shows as a picture."""
+
+    def draw(self) -> "Image.Image":
+        raise NotImplementedError
+
+    def _repr_png_(self) -> bytes:
+        file = BytesIO()
+        self.draw().save(file, "PNG")
+        return file.getvalue()
+
+
 @dataclass(frozen=True)
-class Mask:
+class Mask(Drawable):
     size: tuple[int, int]  # the photo's width and height
-    counts: str  # COCO's compressed run lengths
+    counts: str = field(repr=False)  # COCO's compressed run lengths
     area: int  # pixels
     box: tuple[int, int, int, int]  # x, y, width and height
 
@@ -44,6 +60,11 @@ class Mask:
         x, y, across, down = self.box
         return self.to_array()[y : y + down, x : x + across].copy()
 
+    def draw(self) -> "Image.Image":
+        from PIL import Image
+
+        return Image.fromarray(self.to_array())
+
 
 @dataclass(frozen=True)
 class PartMask:
@@ -61,7 +82,7 @@ class PartMatch:
 
 
 @dataclass(frozen=True)
-class Detection:
+class Detection(Drawable):
     category: str
     score: float
     mask: Mask
@@ -69,10 +90,21 @@ class Detection:
     matches: tuple[PartMatch, ...]  # the parts of every level that the graph match paired with a region
     missing: tuple[str, ...]  # the parts of the level that are not in `parts`
 
+    def draw(self) -> "Image.Image":
+        """Its parts on a plain ground."""
+        return PhotoDetections("", "", self.mask.size, (self,)).draw()
+
 
 @dataclass(frozen=True)
-class PhotoDetections:
+class PhotoDetections(Drawable):
     key: str
     name: str
     size: tuple[int, int]
     detections: tuple[Detection, ...]
+    file: "PhotoFile | None" = field(default=None, repr=False, compare=False)
+
+    def draw(self) -> "Image.Image":
+        """The overlay. The photo is read again for it."""
+        from partgraph.formats.previews import preview
+
+        return preview(self)

@@ -1,9 +1,11 @@
 """Listing a folder, and writing a file so that it is either whole or as it was."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+LEDGERS = ".partgraph"  # a folder among the results, with a list of what was written for each of them
 
 
 @contextmanager
@@ -18,14 +20,31 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
-    """The files below a folder in a fixed order, but for hidden ones. Folders in `seen` are passed over."""
-    seen = set() if seen is None else seen
-    seen.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if not path.is_dir():
-            yield path
-        elif path.resolve() not in seen:
-            yield from walk(path, seen)
+def walk(folder: Path, passed_over: Callable[[Path], bool] = lambda _: False) -> Iterator[Path]:
+    """The files below a folder in a fixed order, but for hidden ones. Each folder is entered once, whatever links."""
+    seen: set[Path] = set()
+
+    def below(outer: Path) -> Iterator[Path]:
+        seen.add(outer.resolve())
+        for path in sorted(outer.iterdir()):
+            if path.name.startswith((".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")):
+                continue
+            if not path.is_dir():
+                yield path
+            elif path.resolve() not in seen and not passed_over(path):
+                yield from below(path)
+
+    return below(folder)
+
+
+def ledger(output: Path) -> Path:
+    return output.parent / LEDGERS / output.name
+
+
+def is_output(path: Path) -> bool:
+    return ledger(path).is_file()
+
+
+def mark_as_output(path: Path) -> None:
+    ledger(path).parent.mkdir(parents=True, exist_ok=True)
+    ledger(path).touch()

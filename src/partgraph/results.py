@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from partgraph.detections import PhotoDetections
+from partgraph.detections import Drawable, PhotoDetections
 
 if TYPE_CHECKING:
+    from PIL import Image
+
     from partgraph.ingest.photos import PhotoFile
 
 
@@ -41,14 +43,27 @@ class Learned:
     skipped: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Detected:
+class WithPhotos(Drawable):
     photos: tuple[PhotoDetections, ...]
-    skipped: tuple[str, ...]
+
+    def draw(self) -> "Image.Image":
+        """The overlays of the first photos, side by side."""
+        from partgraph.formats.previews import contact_sheet
+
+        return contact_sheet(self.photos)
 
 
 @dataclass(frozen=True)
-class Abstracted:
+class Detected(WithPhotos):
+    photos: tuple[PhotoDetections, ...]  # in the order given; none with `keep=False`
+    skipped: tuple[str, ...]
+    read: int = 0  # photos
+    showing: int = 0  # those of them with a detection
+    instances: int = 0
+
+
+@dataclass(frozen=True)
+class Abstracted(WithPhotos):
     category: str
     revision: int
     parts: tuple[str, ...]  # the median's meta-regions
@@ -76,3 +91,23 @@ class Change:
 class Moved:
     photos: int
     categories: int
+
+
+@dataclass(frozen=True)
+class Evaluation(Drawable):
+    """docs/evaluation.md defines the figures."""
+
+    figures: Mapping[str, float]  # Those that the labels leave undefined are absent.
+    category_ap: Mapping[str, float]  # by true category
+    paired: Mapping[str, str]  # the true category of each found one
+    curve: tuple[tuple[float, float, float], ...] = field(repr=False)  # score, recall and precision, best score first
+    photos: int
+    instances: int  # true ones
+    detections: int
+    boxes: bool  # True if boxes were compared, as some object had no mask
+
+    def draw(self) -> "Image.Image":
+        """Precision against recall."""
+        from partgraph.formats.curve_picture import curve_picture
+
+        return curve_picture(self)

@@ -13,8 +13,9 @@ from partgraph.api.commands.learning import LearningCommands
 from partgraph.api.commands.relations import RelationCommands
 from partgraph.api.commands.texels import TexelCommands
 from partgraph.api.commands.viewing import ViewerCommands
+from partgraph.formats import ResultFormat
 from partgraph.queries.engine import Table
-from partgraph.results import Abstracted, CategorySummary, Change, Detected, Ingested, Moved
+from partgraph.results import Abstracted, CategorySummary, Change, Detected, Evaluation, Ingested, Moved
 from partgraph.vocabulary import THRESHOLD, Level
 
 if TYPE_CHECKING:
@@ -43,19 +44,27 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
         paths: Paths,
         *,
         out: PathLike | None = None,
+        formats: ResultFormat | Iterable[ResultFormat] = (),
         categories: Iterable[str] = (),
         threshold: float = THRESHOLD,
         level: Level = "fine",
         rotations: bool = False,
         save: bool = False,
+        keep: bool = True,
     ) -> Detected:
-        """Outline instances and their parts. `out` gets detections.json and overlays; `save` stores the results."""
+        """Outline instances and their parts.
+
+        `out` gets detections.json, overlays and the other `formats`. `rotations` is for objects that may lie at any
+        angle, and is several times slower. `save` stores the results. Without `keep` only their counts are returned,
+        and memory does not grow with the photos.
+        """
         from partgraph.api.detecting import detect
         from partgraph.api.detector import Search
 
         names = [categories] if isinstance(categories, str) else list(categories)
+        kinds = [formats] if isinstance(formats, str) else list(formats)
         folder, search = None if out is None else Path(out), Search(threshold, level, rotations)
-        return detect(self._workspace, as_paths(paths), folder, names, search, save)
+        return detect(self._workspace, as_paths(paths), folder, kinds, names, search, save, keep)
 
     def abstract(
         self,
@@ -68,12 +77,26 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
     ) -> Abstracted:
         """Find the finest decomposition that exemplars of one class share, or extend that of the class `name`.
 
-        `labels` is a COCO file of silhouettes, and `budget` the number of pairs that the closure may compare in all.
+        `labels` holds silhouettes, and `budget` is the number of pairs that the closure may compare in all.
         """
         from partgraph.api.abstracting import abstract
 
         given, folder = (None if path is None else Path(path) for path in (labels, out))
         return abstract(self._workspace, as_paths(paths), name, given, folder, budget)
+
+    def evaluate(self, truth: PathLike, found: PathLike, *, out: PathLike | None = None) -> Evaluation:
+        """Score a detections.json against labels in any format. `out` gets the precision-recall plot."""
+        from partgraph.api.evaluating import evaluate
+
+        return evaluate(Path(truth), Path(found), None if out is None else Path(out))
+
+    def demo(self, out: PathLike = "partgraph-demo") -> Detected:
+        """Write the demo's photos to `out`, learn "coin" from some, and find it in the others."""
+        from partgraph.api.demo import write_demo_photos
+
+        known, new = write_demo_photos(Path(out))
+        self.learn(known, name="coin")
+        return self.detect(new, out=out, categories="coin", save=True)
 
     def query(
         self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
@@ -141,7 +164,7 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
         """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
         from partgraph.api.editing import forget_photos
 
-        given = [path.as_posix() for path in as_paths(photos)]
+        given = [path.file.key() if hasattr(path, "file") else path.as_posix() for path in as_paths(photos)]
         return self._store.write(lambda tx: forget_photos(tx, given))
 
     def export(self, file: PathLike, *, category: str | None = None) -> Moved:

@@ -47,6 +47,8 @@ def abstract(
 ) -> Abstracted:
     valid_name(name)
     store, files = workspace.store, find_photos(paths, leave_out=out and out / "overlays")
+    if labels and out and labels.resolve() in (out.resolve(), (out / "detections.json").resolve()):
+        raise PartgraphError(f"The labels in {labels} would be written over; give another --out.")
     known = Labels(labels) if labels else None
     if known:
         known.require_photos([file.path for file in files])
@@ -94,7 +96,7 @@ def abstract(
         abstractions=len(closure.nodes) - len(graphs),
         new_pairs=len(closure.pairs) - done,
         closed=is_closed(closure),
-        photos=photos,
+        photos=tuple(replace(photo, file=by_key.get(photo.key)) for photo in photos),
         skipped=ingested.skipped,
     )
     for note in _notes(result, closure):

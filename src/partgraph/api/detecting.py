@@ -1,16 +1,21 @@
 """`detect`: stored categories against new photos."""
 
+import logging
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from partgraph.api.detector import Detector, Search
 from partgraph.api.ingesting import COMMIT_EVERY, for_store, readable
-from partgraph.api.workspace import Workspace, batches
+from partgraph.api.workspace import Workspace
 from partgraph.detections import PhotoDetections
 from partgraph.errors import PartgraphError
-from partgraph.formats.coco import save_coco
-from partgraph.formats.overlay import overlay, save_overlay
+from partgraph.formats import ENTRIES, ResultFormat
+from partgraph.formats.overlay import OVERLAYS, overlay
+from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
 from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.photos import PhotoFile, find_photos
 from partgraph.queries import detections, images
@@ -18,47 +23,78 @@ from partgraph.queries.engine import Transaction
 from partgraph.results import Detected
 from partgraph.vocabulary import Level
 
-Outcome = tuple[PhotoDetections, images.NewImage | None]
+log = logging.getLogger("partgraph")
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    photo: PhotoDetections
+    encoded: Encoded | None  # for the folder
+    image: images.NewImage | None  # for the store
 
 
 def detect(
     workspace: Workspace,
     paths: list[Path],
     out: Path | None,
+    formats: list[ResultFormat],
     names: list[str],
     search: Search,
     save: bool,
+    keep: bool,
 ) -> Detected:
     if not 0 <= search.threshold <= 1 or search.level not in get_args(Level):
         raise PartgraphError(f"The threshold lies between 0 and 1, and the level is {' or '.join(get_args(Level))}.")
-    files = find_photos(paths, leave_out=out and out / "overlays")
+    if set(formats) - ENTRIES.keys() or (formats and not out):
+        raise PartgraphError(f"The formats are {', '.join(ENTRIES)}, and they need `out`.")
+    files = find_photos(paths, leave_out=out and out / OVERLAYS)
+    by_name = {file.name: file for file in files}
     detector = workspace.store.read(partial(Detector.load, names=names))
-    searched = detector.searched
-    results: list[PhotoDetections] = []
-    skipped: list[str] = []
-    with workspace.mapper() as mapper:
-        work = partial(_detect, detector, workspace.backbone(len(files)), search, out, save)
-        outcomes = workspace.track(readable(mapper, work, files, skipped), "Detecting", len(files))
-        for batch in batches(outcomes, COMMIT_EVERY):
-            results += [result for result, _ in batch]
-            if save:
-                workspace.store.write(partial(_save, batch=batch, searched=searched))
-    if out and results:
-        save_coco(out / "detections.json", results, list(searched))
-    return Detected(tuple(results), tuple(skipped))
+    folder = ResultFiles(out, formats, list(detector.searched), files) if out else None
+    encoder = folder.encoder if folder else None
+    kept, skipped, unsaved, counts = list[PhotoDetections](), list[str](), list[_Outcome](), Counter[str]()
+
+    def commit() -> None:
+        if batch := unsaved.copy():
+            unsaved.clear()
+            workspace.store.write(partial(_save, batch=batch, searched=detector.searched))
+
+    with workspace.mapper() as mapper, ExitStack() as ending:
+        work = partial(_detect, detector, workspace.backbone(len(files)), search, encoder, save)
+        ending.callback(commit)
+        if folder:
+            ending.enter_context(folder)
+        try:
+            for outcome in workspace.track(readable(mapper, work, files, skipped), "Detecting", len(files)):
+                photo = outcome.photo
+                if folder and outcome.encoded:
+                    folder.add(photo, outcome.encoded)
+                counts.update(read=1, showing=int(bool(photo.detections)), instances=len(photo.detections))
+                if keep:
+                    kept.append(replace(photo, file=by_name[photo.name]))
+                if save:
+                    unsaved.append(replace(outcome, encoded=None))
+                if len(unsaved) == COMMIT_EVERY:
+                    commit()
+        except KeyboardInterrupt:
+            if out or save:
+                log.warning("Interrupted; the results of %d of %d photos are kept.", counts["read"], len(files))
+            raise
+    return Detected(tuple(kept), tuple(skipped), **counts)
 
 
 def _detect(
-    detector: Detector, backbone: Backbone, search: Search, out: Path | None, save: bool, file: PhotoFile
-) -> Outcome:
+    detector: Detector, backbone: Backbone, search: Search, encoder: Encoder | None, save: bool, file: PhotoFile
+) -> _Outcome:
     photo = file.read()
     found = detector.in_photo(photo, backbone, search)
-    if out:
-        save_overlay(out / "overlays", photo.name, overlay(photo.pixels, found.detections, found.owners, found.parts))
-    result = PhotoDetections(photo.key, photo.name, photo.size, tuple(found.detections))
-    return result, for_store(photo, found.scene) if save else None
+    result, encoded = PhotoDetections(photo.key, photo.name, photo.size, tuple(found.detections)), None
+    if encoder:
+        picture = overlay(photo.pixels, found.detections, found.owners, found.parts)
+        encoded = encoder.encode(file, result, photo.pixels, picture)
+    return _Outcome(result, encoded, for_store(photo, found.scene) if save else None)
 
 
-def _save(tx: Transaction, batch: list[Outcome], searched: dict[str, detections.Searched]) -> None:
-    images.add(tx, [image for _, image in batch if image])
-    detections.save(tx, [result for result, _ in batch], searched)
+def _save(tx: Transaction, batch: list[_Outcome], searched: dict[str, detections.Searched]) -> None:
+    images.add(tx, [outcome.image for outcome in batch if outcome.image])
+    detections.save(tx, [outcome.photo for outcome in batch], searched)

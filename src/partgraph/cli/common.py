@@ -1,9 +1,11 @@
 """The application, and the options and output that its commands share."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +20,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@app.callback()
+def _before_every_command() -> None:
+    # Higra's plots, which nothing here uses, import matplotlib wherever that is installed.
+    sys.modules.setdefault("higra.plot", ModuleType("higra.plot"))
+    # Pillow's remarks on metadata and on large images do not name the file; a file that fails is named anyway.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+
 
 Store = Annotated[
     str | None,

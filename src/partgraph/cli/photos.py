@@ -1,6 +1,9 @@
 """Commands that read photos."""
 
+import json
 import shlex
+import sys
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +11,13 @@ import typer
 
 from partgraph import PartGraph
 from partgraph.cli import questions
-from partgraph.cli.common import Backbone, Collection, Jobs, Photos, Store, Weights, app, counted, finish
+from partgraph.cli.common import Backbone, Collection, Format, Jobs, Photos, Store, Weights, app, counted, finish
 from partgraph.cli.learning import learn
+from partgraph.formats import ENTRIES
+from partgraph.formats.tables import printable, write_rows
 from partgraph.vocabulary import THRESHOLD, Level
+
+FormatName = Enum("FormatName", {name: name for name in ENTRIES})  # type: ignore[misc]  # Typer takes no list of literals.
 
 
 @app.command()
@@ -26,7 +33,7 @@ def demo(
     store = store or str(out / "partgraph.db")
     cypher = "MATCH (d:Detection)-[:IN_IMAGE]->(i:Image) RETURN i.name AS photo, count(*) AS coins ORDER BY photo"
     print(f"$ partgraph learn {shlex.quote(str(known))} --name coin", flush=True)
-    learn([known], "coin", store=store, weights=weights)
+    learn([known], name="coin", store=store, weights=weights)
     print(f"\n$ partgraph detect {shlex.quote(str(new))} --out {shlex.quote(str(out))} --save", flush=True)
     detect([new], out, ["coin"], save=True, store=store, weights=weights)
     print(f'\n$ partgraph query "{cypher}"')
@@ -56,6 +63,9 @@ def detect(
     paths: Photos,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for detections.json and overlays/.")],
     category: Annotated[list[str] | None, typer.Option(help="Look only for this one; may be repeated.")] = None,
+    formats: Annotated[
+        list[FormatName] | None, typer.Option("--format", help="Write this beside COCO; may be repeated.")
+    ] = None,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="The lowest score to report.")] = THRESHOLD,
     level: Annotated[Level, typer.Option(help="The parts that tile each instance.")] = "fine",
     rotations: Annotated[
@@ -68,13 +78,23 @@ def detect(
     jobs: Jobs = None,
 ) -> None:
     """Outline the learned objects, and their parts, in photos."""
+    kinds = list(dict.fromkeys(kind.value for kind in formats or []))
     with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
         result = graph.detect(
-            paths, out=out, categories=category or [], threshold=threshold, level=level, rotations=rotations, save=save
+            paths,
+            out=out,
+            formats=kinds,
+            categories=category or [],
+            threshold=threshold,
+            level=level,
+            rotations=rotations,
+            save=save,
+            keep=False,
         )
-    if found := [len(photo.detections) for photo in result.photos]:
-        print(f"Found {counted(sum(found), 'instance')} in {sum(map(bool, found))} of {counted(len(found), 'photo')}.")
-        print(f"Wrote {out / 'detections.json'}; the pictures are in {out / 'overlays'}.")
+    if result.read:
+        written = [str(out / entry) for entry in ["detections.json", *(e for kind in kinds for e in ENTRIES[kind])]]
+        print(f"Found {counted(result.instances, 'instance')} in {result.showing} of {counted(result.read, 'photo')}.")
+        print(f"Wrote {', '.join(written)}; the pictures are in {out / 'overlays'}.")
     finish(result.skipped)
 
 
@@ -82,7 +102,7 @@ def detect(
 def abstract(
     paths: Photos,
     name: Annotated[str, typer.Option(help="The class to make or extend.")],
-    labels: Annotated[Path | None, typer.Option(help="A COCO file of silhouettes. Default: find the objects.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="Silhouettes, in any format. Default: find the objects.")] = None,
     out: Annotated[
         Path | None, typer.Option(file_okay=False, help="The folder for detections.json and pictures.")
     ] = None,
@@ -104,3 +124,22 @@ def abstract(
     if out:
         print(f"Wrote {out / 'detections.json'}; the pictures are {out / 'closure.png'} and in {out / 'overlays'}.")
     finish(result.skipped)
+
+
+@app.command()
+def evaluate(
+    truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="Labels, in any format.")],
+    found: Annotated[Path, typer.Argument(metavar="FOUND", help="A detections.json, or its folder.")],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The plot.")] = Path("precision-recall.png"),
+    style: Format = "table",
+) -> None:
+    """Score detections against labels, and plot precision against recall."""
+    with PartGraph() as graph:
+        result = graph.evaluate(truth, found, out=out)
+    figures = {**result.figures, **{f"ap:{name}": value for name, value in result.category_ap.items()}}
+    if style == "json":
+        print(json.dumps(figures))
+    else:
+        write_rows(sys.stdout, ["figure", "value"], figures.items(), style)
+    compared = f"{counted(result.detections, 'detection')} with {counted(result.instances, 'object')}"
+    print(printable(f"Compared {compared} in {counted(result.photos, 'photo')}; wrote {out}."), file=sys.stderr)

@@ -40,6 +40,9 @@ class Labels:
         Labels whose photo is not among them are named in the log. The result, for `skipped`, has a sentence for each.
         """
         paths = [photo.absolute() for photo in photos]
+        sources = {listing.source.resolve() for listing in self.listings if listing.source.suffix.lower() == ".png"}
+        if mask := next((path for path in paths if sources and path.resolve() in sources), None):
+            raise LabelError(f"The mask {mask} is among the photos; give the photos without the masks.")
         paired = self.pairing.pair(paths)
         self._paired = {path: paired.get(path) for path in paths}
         if not paired:

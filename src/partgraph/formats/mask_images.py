@@ -27,7 +27,8 @@ SPECK = 0.05  # of the largest piece of a class; a smaller piece belongs to the 
 
 def load_masks(files: Sequence[Path]) -> list[Listing]:
     """Values are objects, unless a list names them as classes or no file has two; then pieces are objects."""
-    files = [path for path in files if ENDING.search(path.stem)] or files  # The others are the photos.
+    if "masks" not in files[0].absolute().parts:
+        files = [path for path in files if ENDING.search(path.stem)] or files  # The others are the photos.
     classes = [name for name in listed_names(files[0].absolute().parents[:2]) if name != "__ignore__"]
     if classes and classes[0].strip("_").lower() == "background":
         del classes[0]

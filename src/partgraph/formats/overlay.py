@@ -1,17 +1,19 @@
 """A photo with its detections drawn on it."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from io import BytesIO
+from pathlib import Path, PurePath
 
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from partgraph.detections import Detection
-from partgraph.files import replacing
+from partgraph.files import mark_as_output, replacing
 from partgraph.formats.palette import COLOURS, font
 from partgraph.scene import Array
 
 TINT = 0.45
+OVERLAYS = "overlays"  # their folder
 
 
 def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts: Array) -> Image.Image:
@@ -34,9 +36,16 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts
     return image
 
 
-def save_overlay(folder: Path, photo: str, picture: Image.Image) -> None:
-    inside = [
-        part for part in PurePosixPath(f"{photo}.jpg").parts if part not in ("/", "..")
-    ]  # It may be an imported name.
+def as_jpeg(picture: Image.Image) -> bytes:
+    file = BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def save_overlay(folder: Path, photo: str, picture: Image.Image | bytes) -> None:
+    path = PurePath(f"{photo}.jpg")
+    inside = [part for part in path.parts if part not in (path.anchor, "..")]  # It may be an imported name.
+    if folder.name == OVERLAYS:
+        mark_as_output(folder)
     with replacing(folder.joinpath(*inside)) as scratch:
-        picture.save(scratch, quality=90)
+        scratch.write_bytes(picture if isinstance(picture, bytes) else as_jpeg(picture))

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal, TextIO
 
 TableFormat = Literal["table", "json", "csv"]
@@ -53,6 +53,10 @@ def _write_json(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]])
 
 
 def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
+    write_csv_rows(file, chain([columns], rows))
+
+
+def write_csv_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, str):
             return (
@@ -62,7 +66,6 @@ def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) 
 
     # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(cell, columns))
     writer.writerows(map(cell, row) for row in rows)
 
 

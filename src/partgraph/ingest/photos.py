@@ -1,124 +1,163 @@
-"""Finding photos in folders, and decoding them."""
+"""Finding photos in folders or in memory, and reading them."""
 
 import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from partgraph.errors import PartgraphError, UnreadablePhotoError
+from partgraph.files import is_output, walk
+from partgraph.ingest.decoding import MOST_PIXELS, decode, eight_bit, orientation, require_bounded
 from partgraph.scene import Photo
 
-SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".avif",
-    ".heic",
-    ".heif",
-}
-MOST_PIXELS = 80_000_000  # in a file; more would not decode within the memory that the manual promises
+SUFFIXES = {f".{name}" for name in "jpg jpeg jpe jfif png tif tiff webp bmp gif avif heic heif hif".split()}  # noqa: SIM905
 KEPT_PIXELS = 750_000  # Larger photos are reduced to about this many, at which their outlines are settled.
+KEY_LENGTH = 32  # hexadecimal digits
+PORTABLE = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}  # what every tool reads
+LOSSY = ("JPEG", "MPO", "HEIF", "AVIF")
+DRAWINGS = ("overlays", "masks")  # folders of partgraph's own that never hold photos
 
 
 @dataclass(frozen=True)
 class PhotoFile:
     path: Path
     name: str  # the path below the folder that was given; no two files of a run share one
+    image: Image.Image | None = field(default=None, compare=False)  # of a photo that is in memory, and not at `path`
 
     def key(self) -> str:
         """What identifies the photo in a store: a hash of the file's content."""
+        if image := self.image:
+            facts = image.mode, image.size, orientation(image), image.getpalette()
+            return hashlib.sha256(repr(facts).encode() + image.tobytes()).hexdigest()[:KEY_LENGTH]
         try:
             with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+                return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
         except OSError as error:
             raise UnreadablePhotoError(f"{self.path} cannot be read ({error.strerror}).") from error
 
     def read(self) -> Photo:
         key = self.key()
-        try:
-            with Image.open(self.path) as image:
-                if image.width * image.height > MOST_PIXELS:
-                    raise Image.DecompressionBombError
-                size, pixels = _decode(image)
-        except Image.DecompressionBombError as error:
-            raise UnreadablePhotoError(f"{self.path} has over {MOST_PIXELS // 10**6} megapixels; reduce it.") from error
-        except UnidentifiedImageError as error:
-            raise UnreadablePhotoError(
-                f"{self.path} is not a photo in a known format; save it as JPEG or PNG."
-            ) from error
-        except (OSError, ValueError, SyntaxError, RuntimeError) as error:
-            raise UnreadablePhotoError(f"{self.path} is damaged ({error}); copy it again from its source.") from error
+        size, pixels = self._decoded(KEPT_PIXELS)
         return Photo(key, self.name, size, np.asarray(pixels))
+
+    def portable(self) -> tuple[str, bytes]:
+        """The suffix and content of a file in which every tool sees the same upright photo: this one, if it will do."""
+        suffix, lossy = self.path.suffix.lower(), False
+        if not self.image:
+            with _reading(self.path), Image.open(self.path) as image:
+                lossy, depth = image.format in LOSSY, str(image.tile and image.tile[0].args)
+                plain = image.mode in ("RGB", "L") and "16" not in depth and orientation(image) == 1
+                if plain and PORTABLE.get(suffix) == image.format:
+                    return suffix, self.path.read_bytes()
+        file = BytesIO()
+        self._decoded(MOST_PIXELS)[1].save(file, "JPEG" if lossy else "PNG", quality=95, compress_level=3)
+        return ".jpg" if lossy else ".png", file.getvalue()
+
+    def _decoded(self, most: int) -> tuple[tuple[int, int], Image.Image]:
+        with _reading(self.path):
+            return decode(self.image.copy if self.image else partial(Image.open, self.path), most)
+
+
+class HeldPhoto(type(Path())):  # type: ignore[misc]
+    """A Pillow image or an array in the place of a path, so that it passes through every command to `find_photos`."""
+
+    file: PhotoFile
+
+    @classmethod
+    def of(cls, picture: Any) -> "HeldPhoto":
+        name = Path(getattr(picture, "filename", "")).name
+        with _reading(name or "An image"):
+            image = picture if isinstance(picture, Image.Image) else _from_array(np.asarray(picture))
+            require_bounded(image.size)
+            if not min(image.size):
+                raise ValueError("it has no pixels")
+            image.load()
+        name = name or f"image-{PhotoFile(Path(), '', image).key()[:8]}.png"
+        held = cls(name)
+        held.file = PhotoFile(Path(name), name, image)
+        return held
+
+
+def _from_array(array: Any) -> Image.Image:
+    if array.dtype.kind not in "buif" or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise UnreadablePhotoError(
+            f"An array of {array.dtype} with shape {array.shape} is not a photo; "
+            "give numbers as (height, width), with 3 or 4 channels last for RGB or RGBA."
+        )
+    array = array[..., 0] if array.shape[2:] == (1,) else array
+    return Image.fromarray(array if array.dtype == np.uint8 else eight_bit(array))
+
+
+@contextmanager
+def _reading(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except Image.DecompressionBombError as error:
+        raise UnreadablePhotoError(f"{path} has over {MOST_PIXELS // 10**6} megapixels; reduce it.") from error
+    except UnidentifiedImageError as error:
+        raise UnreadablePhotoError(f"{path} is not a photo in a known format; save it as JPEG or PNG.") from error
+    except (OSError, EOFError, ValueError, SyntaxError, RuntimeError, ImageCms.PyCMSError) as error:
+        cause = " ".join(str(error).split())
+        raise UnreadablePhotoError(f"{path} is damaged ({cause}); copy it again from its source.") from error
 
 
 def find_photos(paths: Iterable[Path], leave_out: Path | None = None) -> list[PhotoFile]:
-    """The given files and the photos below the given folders, in a fixed order.
+    """The given photos and those below the given folders, in a fixed order.
 
     `leave_out` is a folder that will be written to.
     """
-    paths = list(paths)
-    found: dict[Path, PhotoFile] = {}
-    for path in paths:
-        if not path.exists():
+    paths, written = list(paths), leave_out and leave_out.resolve()
+    found: dict[Path | int, PhotoFile] = {}
+    for number, path in enumerate(paths):
+        if isinstance(path, HeldPhoto):
+            found[number] = path.file
+        elif path.is_dir():
+            for file in _below(path, written):
+                found.setdefault(file.resolve(), PhotoFile(file, file.relative_to(path).as_posix()))
+        elif path.exists():
+            found.setdefault(path.resolve(), PhotoFile(path, path.name))
+        else:
             raise PartgraphError(f"{path} does not exist; check the path.")
-        for file in _walk(path, {leave_out.resolve()} if leave_out else set()) if path.is_dir() else [path]:
-            name = file.relative_to(path).as_posix() if path.is_dir() else file.name
-            found.setdefault(file.resolve(), PhotoFile(file, name))
     if not found:
         raise PartgraphError(f"No photos in {', '.join(map(str, paths))}; give a folder of JPEG, PNG or like files.")
-    if leave_out and any(path.is_relative_to(leave_out.resolve()) for path in found):
+    if written and any(isinstance(path, Path) and path.is_relative_to(written) for path in found):
         raise PartgraphError(f"The photos in {leave_out} would be written over; give another --out.")
-    files = list(found.values())
-    if max(Counter(file.name for file in files).values()) > 1:
-        full = [Path(os.path.abspath(file.path)) for file in files]  # noqa: PTH100 - links keep their own names
-        files = [PhotoFile(path, path.relative_to(os.path.commonpath(full)).as_posix()) for path in full]
-    # A name that is not valid UTF-8 could be neither stored nor written to JSON.
-    return [PhotoFile(file.path, os.fsencode(file.name).decode(errors="backslashreplace")) for file in files]
+    return _named_apart(list(found.values()))
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    seen.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if not path.is_dir():
-            if path.suffix.lower() in SUFFIXES:
-                yield path
-        elif path.resolve() not in seen:
-            yield from _walk(path, seen)
+def _below(folder: Path, written: Path | None) -> list[Path]:
+    """The copies in a data set that partgraph wrote count only where there is nothing else."""
+    files = walk(folder, lambda inner: inner.resolve() == written or (inner.name in DRAWINGS and is_output(inner)))
+    photos = [file for file in files if file.suffix.lower() in SUFFIXES]
+    copies = {
+        inner
+        for inner in {p for file in photos for p in file.relative_to(folder).parents[:-1]}
+        if is_output(folder / inner)
+    }
+    return [file for file in photos if copies.isdisjoint(file.relative_to(folder).parents)] or photos
 
 
-def _decode(image: Image.Image) -> tuple[tuple[int, int], Image.Image]:
-    """The upright full size, and the upright pixels at no more than KEPT_PIXELS."""
-    size = image.size
-    # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
-    if image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-        size = size[::-1]
-    scale = min(1, (KEPT_PIXELS / (size[0] * size[1])) ** 0.5)
-    image.draft("RGB", (max(1, int(image.width * scale * 0.85)), max(1, int(image.height * scale * 0.85))))
-    ImageOps.exif_transpose(image, in_place=True)
-    image = _to_rgb(image)
-    image.thumbnail((max(1, round(size[0] * scale)), max(1, round(size[1] * scale))))
-    return size, image
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Deep data seldom fills its range, and Pillow would clip it at 255.
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        low = min(values.min(), 0)
-        image = Image.fromarray(((values - low) * (255 / (values.max() - low or 1))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def _named_apart(files: list[PhotoFile]) -> list[PhotoFile]:
+    """Where names collide, files are named from the folder that holds them all, and what still collides is numbered."""
+    full = {file: Path(os.path.abspath(file.path)) for file in files if not file.image}  # noqa: PTH100 - links keep their own names
+    if len({file.name for file in full}) < len(full) and len({path.drive for path in full.values()}) == 1:
+        root = os.path.commonpath(list(full.values()))
+        files = [
+            file if file.image else PhotoFile(full[file], full[file].relative_to(root).as_posix()) for file in files
+        ]
+    named, seen = [], Counter[str]()
+    for file in files:
+        # A name that is not valid UTF-8 could be neither stored nor written to JSON.
+        name = os.fsencode(file.name).decode(errors="backslashreplace")
+        seen[name] += 1
+        named.append(replace(file, name=name if seen[name] == 1 else f"({seen[name]})/{name}"))
+    return named

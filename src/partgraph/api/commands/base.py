@@ -3,20 +3,35 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 from partgraph.api.workspace import Workspace
 from partgraph.queries.store import Store
 from partgraph.vocabulary import BackboneName
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from PIL import Image
+
 DEFAULT_STORE = "partgraph.db"
 
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+Source: TypeAlias = "PathLike | Image.Image | NDArray[Any]"
+Paths: TypeAlias = "Source | Iterable[Source]"
 
 
 def as_paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    """Images and arrays become paths that carry them. An array of four dimensions is several photos."""
+    one = isinstance(paths, str) or not isinstance(paths, Iterable) or getattr(paths, "ndim", 1) in (0, 2, 3)
+    return [_as_path(source) for source in ([paths] if one else cast(Iterable[Any], paths))]
+
+
+def _as_path(source: Any) -> Path:
+    if isinstance(source, str | os.PathLike):
+        return source if isinstance(source, Path) else Path(source)
+    from partgraph.ingest.photos import HeldPhoto
+
+    return HeldPhoto.of(source)
 
 
 class Commands:
