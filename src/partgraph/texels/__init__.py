@@ -1,0 +1,1 @@
+"""Texels: the element that repeats within one photo, its graph-union, and all its occurrences."""

@@ -1,0 +1,120 @@
+"""The hierarchy of a view: its connected components at every height, and the pieces of those that are clumps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import higra
+import numpy as np
+from scipy import ndimage
+from skimage.segmentation import watershed
+
+from partgraph.scene import Array
+from partgraph.texels.windows import Box
+
+SAME_REGION = 1.5  # Nested components within this factor in area are one region, outlined where its edge is strongest.
+NECK = 0.045  # A clump parts where its relief sinks by this share between two summits.
+SHADING = 1.0  # what the whole range of a clump's heights adds to its relief, against its widest radius
+
+
+@dataclass(frozen=True)
+class Components:
+    """The regions of a max-tree that have a stronger edge than those just within and around them."""
+
+    relief: Array
+    height: Array  # (regions,)
+    area: Array  # (regions,) pixels
+    edge: Array  # (regions,) mean gradient along the outline
+    fullness: Array  # (regions,) area over that of the ellipse with the same moments; 1 at most
+    corners: Array  # (regions, 5) top, left, bottom and right, and the flat index of one pixel
+
+    def region(self, index: int) -> tuple[Box, Array]:
+        top, left, bottom, right, pixel = self.corners[index].tolist()
+        box, (y, x) = np.s_[top : bottom + 1, left : right + 1], divmod(pixel, self.relief.shape[1])
+        labels = ndimage.label(self.relief[box] >= self.height[index])[0]
+        return box, labels == labels[y - top, x - left]
+
+
+def components(relief: Array, gradient: Array, smallest: float) -> Components:
+    """Those of at least `smallest` pixels. Takes time about linear in the pixels."""
+    tree, heights = _max_tree(relief)
+    pixels = tree.num_leaves()
+    owner, parent = tree.parents()[:pixels] - pixels, tree.parents()[pixels:] - pixels
+    y, x = np.indices(relief.shape, dtype=np.int32).reshape(2, -1)
+
+    def summed(values: Array | None) -> Array:
+        own = np.concatenate([np.zeros(pixels), np.bincount(owner, values, len(parent))])
+        return higra.accumulate_and_add_sequential(tree, own, own[:pixels], higra.Accumulators.sum)[pixels:]
+
+    area = summed(None)
+    large = np.flatnonzero(area[:-1] >= smallest)
+    length, strength = (summed(terms.ravel()) for terms in _outline_terms(relief, gradient))
+    edge = strength / np.maximum(length, 1)
+    my, mx, yy, xy, xx = (summed(a * b) / area for a, b in [(y, 1), (x, 1), (y, y), (x, y), (x, x)])
+    spread = (yy - my * my + 1 / 12) * (xx - mx * mx + 1 / 12) - (xy - mx * my) ** 2
+    fullness = np.minimum(area / (4 * np.pi * np.sqrt(spread)), 1)
+
+    merit, best = edge * np.sqrt(fullness), np.zeros(len(area), bool)
+    best[large] = True
+    inner, outer = large, parent[large]
+    while (near := (area[outer] < SAME_REGION * area[inner]) & (outer < len(area) - 1)).any():
+        inner, outer = inner[near], outer[near]
+        best[np.where(merit[inner] > merit[outer], outer, inner)] = False
+        outer = parent[outer]
+
+    ends = np.stack([y, x, -y, -x, np.arange(pixels, dtype=np.int32)], axis=1)
+    corners = np.abs(higra.accumulate_sequential(tree, ends, higra.Accumulators.min)[pixels:][best])
+    return Components(relief, heights[pixels:][best], area[best], edge[best], fullness[best], corners)
+
+
+def _max_tree(relief: Array) -> tuple[higra.Tree, Array]:
+    return higra.component_tree_max_tree(higra.get_4_adjacency_implicit_graph(relief.shape), relief)
+
+
+def _outline_terms(relief: Array, gradient: Array) -> Array:
+    """(2, height, width) terms whose sums over a component are its outline's length and its summed gradient.
+
+    Two adjacent pixels lie across the outline of those components that hold the higher and not the lower. So the pair
+    counts for the one and against the other.
+    """
+    terms = np.zeros((2, *relief.shape), np.float32)
+    for here, there in (np.s_[:-1, :], np.s_[1:, :]), (np.s_[:, :-1], np.s_[:, 1:]):
+        falls = np.sign(relief[here].astype(np.float32) - relief[there])
+        for term, weight in zip(terms, (falls, falls * (gradient[here] + gradient[there]) / 2), strict=True):
+            term[here] += weight
+            term[there] -= weight
+    return terms
+
+
+def filled(mask: Array) -> Array:
+    """A mask with its holes filled; one pass, where SciPy's takes as many as the mask is wide."""
+    around = np.ones(np.add(mask.shape, 2), bool)
+    around[1:-1, 1:-1] = ~mask
+    return ndimage.label(around)[0][1:-1, 1:-1] != 1
+
+
+def _summits(land: Array) -> Array:
+    """The maxima that rise above the pass to a higher one by NECK, numbered from 1."""
+    steps = (np.log(np.maximum(land, 1)) * (3 / NECK)).astype(np.int16)
+    tree, heights = _max_tree(steps)
+    rises = higra.attribute_dynamics(tree, heights, increasing_altitudes=False)
+    summits = higra.attribute_extrema(tree, heights) & (rises > 3)
+    return (np.cumsum(summits) * summits)[tree.parents()[: land.size]].reshape(land.shape)
+
+
+def pieces(box: Box, mask: Array, relief: Array) -> Iterator[tuple[Box, Array]]:
+    """The pieces of a clump, cut at its necks, and again at its necks and creases together.
+
+    A hole may be a gap among elements or a spot within one, so both readings are offered.
+    """
+    solid, heights = filled(mask), relief[box].astype(np.float32)
+    shading = np.clip((heights - heights[mask].min()) / max(np.ptp(heights[mask]), 1), 0, 1)
+    for shape in [solid, mask] if (solid != mask).any() else [solid]:
+        depth = ndimage.distance_transform_edt(np.pad(shape, 1))[1:-1, 1:-1].astype(np.float32)
+        for land in (depth, depth + SHADING * depth.max() * shading):
+            land = ndimage.gaussian_filter(land * shape, 0.8, mode="constant")
+            if (summits := _summits(land * shape)).max() > 1:
+                basins = watershed(-land, summits, mask=shape)
+                for number, (rows, columns) in enumerate(ndimage.find_objects(basins), 1):
+                    top, left = box[0].start + rows.start, box[1].start + columns.start
+                    piece = basins[rows, columns] == number
+                    yield np.s_[top : top + piece.shape[0], left : left + piece.shape[1]], piece

@@ -1,0 +1,65 @@
+"""The subgraph under a candidate: its body, and the spots that stand out from it, as a connected segmentation tree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from partgraph.ingest.leaves import find_leaves
+from partgraph.ingest.properties import region_properties
+from partgraph.ingest.voronoi import neighbour_strengths
+from partgraph.learning.subgraphs import Subgraph
+from partgraph.matching.regions import region_graph
+from partgraph.scene import Array, Hierarchy, Tree, unit
+
+BLUR = 2  # pixels inside an outline whose colour is partly the ground's
+FAINTEST = 0.15, 3.0  # A spot differs from the body by this share of the element's contrast, and these CIELAB units.
+SMALLEST_SPOT = 0.012, 4  # share of the element, and pixels
+MOST_SPOTS = 6
+TONE = slice(1, 4)  # the columns of a look that hold how a region's colour differs from the body's
+LOOK_WIDTH = 5
+
+
+@dataclass(frozen=True)
+class Interior:
+    labels: Array  # under the candidate's box: 0 for the ground, 1 for the body, and then the spots
+    subgraph: Subgraph  # over those labels as leaves; its descriptors are looks
+
+
+def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interior:
+    """A region's look is its colour against the body's, in units of the element's contrast, and how far out it lies.
+
+    Neither changes with the lighting, the size or the rotation of the element.
+    """
+    labels = _spots(lab, mask, contrast)
+    count = int(labels.max())
+    root = count if count > 1 else 0
+    tree = Tree(np.full(root + 1, root), np.arange(count + 1) - 1)
+    leaves, members = find_leaves(pixels, labels), tree.members
+    area = members @ leaves.area
+    y, x = np.indices(mask.shape) - np.argwhere(mask).mean(axis=0)[:, None, None]
+    out = np.bincount(labels.ravel(), np.hypot(y, x).ravel())
+    tone = (leaves.colour - leaves.colour[1]) * leaves.area[:, None]
+    means = members @ np.column_stack([tone * 2 / contrast, out]) / area[:, None]
+    looks = np.column_stack([np.ones(root + 1), means[:, :3], means[:, 3] / means[-1, 3] - 1]).astype(np.float32)
+    properties, neighbours = region_properties(tree, leaves), neighbour_strengths(tree, labels)
+    graph, pieces = region_graph(Hierarchy(tree, area / area[-1], properties, unit(looks), neighbours))
+    levels = np.repeat(np.arange(len(graph))[:, None] < root, 2, axis=1)
+    return Interior(labels, Subgraph(graph, root, pieces @ members, np.zeros((len(graph), 2), int), levels))
+
+
+def _spots(lab: Array, mask: Array, contrast: float) -> Array:
+    """The components of the interior, either side of its median along its main colour axis, at half their height."""
+    labels, core = mask.astype(np.uint8), ndimage.binary_erosion(mask, iterations=BLUR)
+    if np.count_nonzero(core) < 4 * SMALLEST_SPOT[1]:
+        return labels
+    apart = lab - np.median(lab[core], axis=0)
+    tone = apart @ np.linalg.eigh(apart[core].T @ apart[core])[1][:, -1] * core
+    bar = max(np.abs(tone).max() / 2, FAINTEST[0] * contrast, FAINTEST[1])
+    (above, count), below = ndimage.label(tone > bar), ndimage.label(tone < -bar)[0]
+    spots = np.where(below, below + count, above)
+    sizes = np.bincount(spots.ravel())[1:]
+    largest = np.argsort(-sizes, kind="stable")[:MOST_SPOTS]
+    for number, spot in enumerate(largest[sizes[largest] >= max(SMALLEST_SPOT[0] * mask.sum(), SMALLEST_SPOT[1])], 2):
+        labels[spots == spot + 1] = number
+    return labels

@@ -1,0 +1,151 @@
+"""A texel: the graph-union of an element's occurrences, the spread of their traits, and how well a candidate fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from partgraph.category import WHOLE, Category, Occurrence, Union
+from partgraph.learning.graph_union import add, assign, establish, select, union_graph
+from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity
+from partgraph.matching.replicator import Edges, match
+from partgraph.scene import Array
+from partgraph.texels import candidates as trait
+from partgraph.texels.candidates import Candidate
+from partgraph.texels.interior import LOOK_WIDTH, TONE
+
+# However alike the occurrences so far, the next may differ by this much in each trait, and last in its mismatch.
+LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.06, 0.035, 0.035, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
+MOST_SPREAD = np.array([0.7, 0.35, 0.08, 0.08, 0.05, 0.05, 0.16, 0.6, 0.5, 1, 1, 1, 50, 50, 50, 0.3])
+MISMATCH = len(LEAST_SPREAD) - 1
+SHAPE = slice(trait.ELONGATION, trait.FOURFOLD + 1)
+BAR = 16.0  # the summed squares of a candidate's deviations, in spreads, at which its score is 0.5
+OTHER_COLOUR = 6.0  # the most that colour adds to them within one photo, where tiles or fruit come in several
+CROPPED = 0.3  # what is left of a deviation in shape, or towards smallness, when the photo's edge cuts a candidate
+BATCH = 48  # nodes; so many are matched as one problem, in little more time than a single candidate takes
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A candidate's subgraph, matched with a model's."""
+
+    parts: Array  # (pairs,) nodes of the model
+    nodes: Array  # (pairs,) their partners
+    affinity: Array  # (pairs,)
+    mismatch: float  # what stands out in either and is not matched in the other
+
+
+@dataclass(frozen=True)
+class Texel:
+    union: Union  # Its descriptors are looks.
+    sums: Array  # (3, traits + 1) of 1, of each trait and the mismatch, and of their squares
+    views: frozenset[str]  # in which its elements are regions
+    next_part: int = WHOLE + 1
+
+    @classmethod
+    def blank(cls, views: frozenset[str] = frozenset()) -> "Texel":
+        return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views)
+
+    @classmethod
+    def of(cls, category: Category) -> "Texel":
+        kept = category.texel
+        looks = np.array([kept["looks"].get(str(part), np.eye(LOOK_WIDTH)[0]) for part in category.union.ids])
+        union = replace(category.union, descriptors=looks)
+        return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), category.next_part)
+
+    def to_json(self) -> dict[str, object]:
+        """What `Category.texel` keeps. A category's own descriptors are the backbone's, so the looks go here."""
+        looks = dict(zip(map(str, self.union.ids), self.union.descriptors.round(4).tolist(), strict=True))
+        return {"views": sorted(self.views), "sums": self.sums.round(5).tolist(), "looks": looks}
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.sums[1] / self.sums[0]
+
+    @cached_property
+    def spread(self) -> Array:
+        return np.clip(np.sqrt(np.maximum(self.sums[2] / self.sums[0] - self.mean**2, 0)), LEAST_SPREAD, MOST_SPREAD)
+
+    @cached_property
+    def parts(self) -> Union:
+        return select(self.union, self.union.established)
+
+    def fit(self, found: Sequence[Candidate]) -> list[Fit]:
+        return fit(union_graph(self.parts), 0, self.parts.support / self.parts.occurrences, found)
+
+    def deviations(self, found: Sequence[Candidate], any_colour: bool = True) -> Array:
+        """(candidates,) by traits alone, which the match can only add to."""
+        return deviations(self.mean, self.spread, found, any_colour)
+
+    def misfits(self, fits: Sequence[Fit]) -> Array:
+        """(candidates,) what the match adds."""
+        return (np.maximum([item.mismatch - self.mean[MISMATCH] for item in fits], 0) / self.spread[MISMATCH]) ** 2
+
+
+def score(deviation: float) -> float:
+    return float(0.5 ** (deviation / BAR))
+
+
+def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colour: bool = True) -> Array:
+    """(candidates,) summed squares. To be clearer, or more closed, than is usual is no fault."""
+    apart = (np.reshape([one.traits for one in found], (-1, MISMATCH)) - mean[:MISMATCH]) / spread[:MISMATCH]
+    cropped = np.array([one.cropped for one in found], bool)
+    apart[cropped, SHAPE] *= CROPPED
+    apart[cropped & (apart[:, trait.SIZE] < 0), trait.SIZE] *= CROPPED
+    apart[:, [trait.EDGE, trait.CLARITY]] = np.minimum(apart[:, [trait.EDGE, trait.CLARITY]], 0)
+    apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)
+    squares, free = apart**2, any_colour * ~cropped * np.array([one.distinctness for one in found])
+    colour = squares[:, trait.TOWARDS.start :].sum(axis=1)
+    shape = squares[:, SHAPE].max(axis=1, initial=0)  # One bump shows in all of them.
+    other = squares[:, [trait.SIZE, trait.OPENNESS]].sum(axis=1) + squares[:, [trait.EDGE, trait.CLARITY]].max(axis=1)
+    return other + shape + np.minimum(colour, OTHER_COLOUR / (free**2 + 1e-9))
+
+
+def fold(texel: Texel, found: Sequence[Candidate], counted: Sequence[Candidate]) -> tuple[Texel, list[Occurrence]]:
+    """Add `found` to the graph-union, one at a time, and the traits of those `counted` to the sums."""
+    union, next_part, occurrences = texel.union, texel.next_part, []
+    for candidate in found:
+        occurrences.append(assign(union, candidate.interior.subgraph, next_part))
+        union = add(union, occurrences[-1])
+        next_part = max(next_part, int(occurrences[-1].parts.max()) + 1)
+    grown = replace(texel, union=establish(union), next_part=next_part)
+    columns = [*np.transpose([one.traits for one in counted]), np.array([item.mismatch for item in grown.fit(found)])]
+    sums = np.array([[(column**power).mean() * len(found) for column in columns] for power in range(3)])
+    return replace(grown, sums=texel.sums + sums), occurrences
+
+
+def fit(model: RegionGraph, root: int, presence: Array, found: Sequence[Candidate]) -> list[Fit]:
+    """Match each candidate's subgraph with a graph, whose nodes are expected as often as `presence` says."""
+    subgraphs = [candidate.interior.subgraph for candidate in found]
+    size = max(1, BATCH // max([len(model), *(len(one.graph) for one in subgraphs)]))
+    expected, fits = presence * _standing_out(model, root), []
+    for start in range(0, len(subgraphs), size):
+        batch = subgraphs[start : start + size]
+        blocks = [node_affinity(model, one.graph, sized=True) for one in batch]
+        for block, one in zip(blocks, batch, strict=True):
+            block[root], block[:, one.root], block[root, one.root] = 0, 0, max(block[root, one.root], 2 * FLOOR)
+        # The problems lie along a diagonal, where they share no edge and no possible pair.
+        sides = _side_by_side([model] * len(batch)), _side_by_side([one.graph for one in batch])
+        pairs = match(block_diag(*blocks), *sides, FLOOR, restarts=False)
+        problem, parts = np.divmod(pairs.left, len(model))
+        nodes = pairs.right - np.cumsum([0, *(len(one.graph) for one in batch)])[problem]
+        for number, one in enumerate(batch):
+            own = problem == number
+            affinity, below = pairs.affinity[own], nodes[own] != one.root
+            missing = expected.sum() - expected[parts[own]] @ affinity
+            explained = (one.members[nodes[own][below], 1:] * affinity[below, None]).max(axis=0, initial=0)
+            extra = _standing_out(one.graph, one.root)[: len(explained)] @ (1 - explained)
+            fits.append(Fit(parts[own], nodes[own], affinity, float(missing + extra)))
+    return fits
+
+
+def _standing_out(graph: RegionGraph, root: int) -> Array:
+    """(nodes,) how much each part adds to the element's appearance; a faint or tiny one may come and go."""
+    return np.sqrt(graph.area) * np.linalg.norm(graph.descriptors[:, TONE], axis=1) * (np.arange(len(graph)) != root)
+
+
+def _side_by_side(graphs: Sequence[RegionGraph]) -> Edges:
+    kinds = zip(*((graph.edges.contains, graph.edges.neighbours, graph.edges.strength) for graph in graphs), strict=True)
+    return Edges(*(block_diag(*matrices) for matrices in kinds))

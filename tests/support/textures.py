@@ -1,0 +1,86 @@
+"""Generated photos of repeated elements, each with the map of its elements, counted from 1."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def scattered(count, radius, side, seed=0, gap=1.15, vary=0.15, oval=1.3):
+    """Ellipses whose centres are `gap` times their radii apart, so that under 1 they overlap; and each pixel's depth."""
+    rng = np.random.default_rng(seed)
+    placed = np.zeros((0, 3))
+    labels, reach = np.zeros((side, side), int), np.full((side, side), 1.0)
+    for _ in range(200 * count):
+        r = radius * np.exp(rng.uniform(-vary, vary))
+        y, x = rng.uniform(r * oval, side - r * oval, 2)
+        if (np.hypot(placed[:, 0] - y, placed[:, 1] - x) < gap * (placed[:, 2] + r)).any():
+            continue
+        placed = np.vstack([placed, [y, x, r]])
+        box = np.s_[max(int(y - 2 * r), 0) : min(int(y + 2 * r), side), max(int(x - 2 * r), 0) : min(int(x + 2 * r), side)]
+        rows, columns = np.ogrid[box]
+        z, stretch = (columns - x + 1j * (rows - y)) * np.exp(1j * rng.uniform(0, np.pi)), rng.uniform(1, oval) ** 0.5
+        out = np.hypot(z.real / stretch, z.imag * stretch) / r
+        labels[box][out < reach[box]] = len(placed)
+        reach[box] = np.minimum(reach[box], out)
+        if len(placed) == count:
+            break
+    return labels, 1 - reach
+
+
+def mottle(shape, size, seed):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), size)
+    return (noise / noise.std())[..., None]
+
+
+def developed(colours, noise=3, blur=0.7):
+    soft = ndimage.gaussian_filter(colours.astype(np.float32), (blur, blur, 0))
+    grain = np.random.default_rng(0).standard_normal((*soft.shape[:2], 1), np.float32)
+    return np.clip(soft + noise * grain, 0, 255).astype(np.uint8)
+
+
+def painted(labels, ground, palette, seed=0, vary=0.1):
+    rng, count = np.random.default_rng(seed), labels.max() + 1
+    colours = np.array(palette)[rng.integers(len(palette), size=count)] * rng.uniform(1 - vary, 1 + vary, (count, 1))
+    colours[0] = ground
+    return colours.astype(np.float32)[labels]
+
+
+def discs(count=30, radius=9, side=256, seed=0, gap=1.15, ground=(25, 25, 25), ink=(200, 200, 200)):
+    labels, _ = scattered(count, radius, side, seed, gap, oval=1)
+    return developed(painted(labels, ground, [ink], seed)), labels
+
+
+def fluorescent(count=70, radius=15, side=420, seed=0):
+    """Mottled cells of very different brightness, many of which touch."""
+    labels, _ = scattered(count, radius, side, seed, gap=0.92, vary=0.3, oval=1.7)
+    colours = painted(labels, (6, 10, 14), [(30, 70, 150)], seed, vary=0.55)
+    return developed(colours * (1 + 0.14 * mottle(labels.shape, 2, seed)), blur=1.2), labels
+
+
+def stained(count=90, radius=8, side=320, seed=0):
+    """Dark, grainy nuclei in blotchy tissue."""
+    labels, _ = scattered(count, radius, side, seed, gap=0.95, vary=0.25, oval=1.8)
+    colours = painted(labels, (225, 165, 200), [(105, 60, 145)], seed, vary=0.25)
+    tissue = mottle(labels.shape, 5, seed) * [9, 18, 12] * (labels == 0)[..., None]
+    return developed(colours + tissue + 10 * mottle(labels.shape, 1.2, seed + 1)), labels
+
+
+def fruit(count=40, radius=30, side=520, seed=0, palette=((235, 140, 25), (200, 40, 35), (150, 190, 50))):
+    """Shaded, shiny and touching, on a grained table."""
+    labels, depth = scattered(count, radius, side, seed, gap=0.93, oval=1.15)
+    shade = np.where(labels > 0, 0.55 + 0.45 * np.sqrt(1 - (1 - depth) ** 2), 1)[..., None]
+    shine = 120 * np.roll(depth > 0.85, (-radius // 3, -radius // 3), (0, 1))[..., None]
+    grain = 8 * mottle(labels.shape, (0.8, 25), seed) * (labels == 0)[..., None]
+    return developed(painted(labels, (120, 105, 90), palette, seed) * shade + shine + grain), labels
+
+
+def tiles(rows=8, columns=6, size=(34, 52), grout=3, seed=0, palette=((170, 80, 60),), ground=(205, 200, 190)):
+    y, x = np.indices((rows * size[0] + grout, columns * size[1] + grout))
+    labels = (y // size[0] * columns + x // size[1] + 1) * (y % size[0] >= grout) * (x % size[1] >= grout)
+    return developed(painted(labels, ground, palette, seed, 0.15) + 5 * mottle(labels.shape, 1.5, seed)), labels
+
+
+def hits(truth, found):
+    """How many elements of one map have an IoU above 0.5 with one of the other."""
+    pairs, common = np.unique(np.stack([truth.ravel(), found.ravel()])[:, (truth * found).ravel() > 0], axis=1, return_counts=True)
+    areas = np.bincount(truth.ravel())[pairs[0]] + np.bincount(found.ravel())[pairs[1]]
+    return int((3 * common > areas).sum())
