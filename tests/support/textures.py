@@ -15,7 +15,9 @@ def scattered(count, radius, side, seed=0, gap=1.15, vary=0.15, oval=1.3):
         if (np.hypot(placed[:, 0] - y, placed[:, 1] - x) < gap * (placed[:, 2] + r)).any():
             continue
         placed = np.vstack([placed, [y, x, r]])
-        box = np.s_[max(int(y - 2 * r), 0) : min(int(y + 2 * r), side), max(int(x - 2 * r), 0) : min(int(x + 2 * r), side)]
+        box = np.s_[
+            max(int(y - 2 * r), 0) : min(int(y + 2 * r), side), max(int(x - 2 * r), 0) : min(int(x + 2 * r), side)
+        ]
         rows, columns = np.ogrid[box]
         z, stretch = (columns - x + 1j * (rows - y)) * np.exp(1j * rng.uniform(0, np.pi)), rng.uniform(1, oval) ** 0.5
         out = np.hypot(z.real / stretch, z.imag * stretch) / r
@@ -81,6 +83,8 @@ def tiles(rows=8, columns=6, size=(34, 52), grout=3, seed=0, palette=((170, 80, 
 
 def hits(truth, found):
     """How many elements of one map have an IoU above 0.5 with one of the other."""
-    pairs, common = np.unique(np.stack([truth.ravel(), found.ravel()])[:, (truth * found).ravel() > 0], axis=1, return_counts=True)
+    pairs, common = np.unique(
+        np.stack([truth.ravel(), found.ravel()])[:, (truth * found).ravel() > 0], axis=1, return_counts=True
+    )
     areas = np.bincount(truth.ravel())[pairs[0]] + np.bincount(found.ravel())[pairs[1]]
     return int((3 * common > areas).sum())

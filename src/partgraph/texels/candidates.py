@@ -73,7 +73,9 @@ def candidates(
         clumped *= (tree.area >= 6 * smallest) * (view != "flat")
         regions = [tree.region(index) for index in _highest(single, most)]
         for index in _highest(clumped, most and most // 12):
-            cut = [piece for piece in pieces(*tree.region(index), tree.relief) if smallest <= piece[1].sum() <= areas[1]]
+            cut = [
+                piece for piece in pieces(*tree.region(index), tree.relief) if smallest <= piece[1].sum() <= areas[1]
+            ]
             regions += cut[:most]
         found += [(view, *_with_margin(window, box, filled(mask), view == "flat")) for box, mask in regions]
     measured = (_measure(window, *region) for region in _distinct(found))
@@ -133,7 +135,12 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
         slice(span.start + whole.start, span.stop + whole.start) for span, whole in zip(box, window.box, strict=True)
     )
     touches = mask[0].any(), mask[-1].any(), mask[:, 0].any(), mask[:, -1].any()
-    frame = rows.start == 0, rows.stop == window.level_shape[0], columns.start == 0, columns.stop == window.level_shape[1]
+    frame = (
+        rows.start == 0,
+        rows.stop == window.level_shape[0],
+        columns.start == 0,
+        columns.stop == window.level_shape[1],
+    )
     near = _grown(mask)
     ground, rim = _grown(_grown(near)) & ~near, mask & _grown(~mask)
     if not ground.any() or any(touch > real for touch, real in zip(touches, frame, strict=True)):

@@ -1,105 +1,143 @@
-"""Discovery: which subgraph of a photo's hierarchies repeats, at what size, and whether that is more than chance."""
+"""Discovery: which subgraph of a photo's hierarchies repeats, and at what size."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from partgraph.scene import Array
+from partgraph.texels.areas import resampled, textured_areas
 from partgraph.texels.candidates import EDGE, NOISE, SIZE, SMALLEST, Candidate, candidates
 from partgraph.texels.chance import FEWEST, order
-from partgraph.texels.model import LEAST_SPREAD, MISMATCH, Texel, deviations, fit, fold, score
-from partgraph.texels.search import WORKING_AREA, Element, accept, proposals, windows
-from partgraph.texels.windows import VIEWS, Window, pyramid, sample
+from partgraph.texels.model import LEAST_SPREAD, Texel, deviations, fit, fold, score
+from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
+from partgraph.texels.windows import SAMPLE_SIDE, VIEWS, Window, pyramid, sample, window
 from partgraph.vocabulary import THRESHOLD
 
-SURE = 4.0  # nats of order beyond which more does not raise a guess's merit
-BOLDEST = 36  # regions of each view of a level that discovery looks at
-SEEDS = 3  # subgraphs of each level that are matched with those like them
-PEERS = 24  # that each seed is matched with
+SEED_AREA = 200, 1000  # pixels of its level; enough for a shape, and few enough to be quick. The finest takes less too.
+PEER_AREA = 3  # Its peers may be so many times smaller or larger.
+ALIKE = 0.35, 0.6  # the score against a seed that makes a region its peer, and the one that makes it no new seed
+SEEDS = 3  # subgraphs of each level that are matched with their peers
+PEERS = 24  # that each is matched with
+SEED_MISMATCH = 1.0  # the mismatch of two subgraphs at which one counts 1 / e for the other's recurrence
+KIN = 0.8  # A peer joins the first graph-union if it counts this share of what the median one does.
 FOLDED = 12  # occurrences in a photo's graph-union; its parts change little with more
-SEED_MISMATCH = 0.5  # the mismatch of two subgraphs at which one counts 1 / e for the other's recurrence
 TEACHING = 0.6  # Elements with less than this share of the distinctness of the best teach nothing, or clutter would.
 TWIN = 0.15  # Regions whose centres and widths differ by less than this share of the width are one element.
 NEW_VIEW = 0.05  # A view is searched if it adds this share of the elements to those of the better views.
+SURE = 4.0  # nats of order beyond which more does not raise a guess's merit
+UNDERCOUNT = 5  # A level that was too crowded to look at every region may have so many times the merit that it shows.
+FURTHER = 0.15  # A further texel needs this share of the first one's merit, and of the photo's contrast left to it.
+MOST_TEXELS = 4
 
 
 @dataclass(frozen=True)
 class Texture:
     texel: Texel
     elements: list[Element]
-
-
-def discover(pixels: Array, threshold: float = THRESHOLD) -> Texture | None:
-    """The dominant repeated element of a photo, and all its occurrences."""
-    levels = pyramid(pixels)
-    guesses = [guess for step, level in levels.items() if (guess := _guess(sample(level, step)))]
-    if not guesses:
-        return None
-    _, texel, window, found = max(map(_followed_up, _finalists(guesses)), key=lambda guess: guess[0])
-    texel = _relearned(texel, _accepted(texel, found, window)) or texel
-    taken = np.zeros(window.level_shape, bool)
-    whole = window.gradient.shape == window.level_shape
-    pools = [found] if whole else (proposals(texel, one) for one in windows(texel, levels[window.step], window.step))
-    texture = Texture(texel, [element for pool in pools for element in accept(texel, pool, taken, threshold)])
-    texture.__dict__["debug"] = window, found, guesses
-    return texture
+    areas: Array  # as from `textured_areas`
 
 
 @dataclass(frozen=True)
 class _Guess:
+    """A texel, and what it accepts of some candidates in one window."""
+
     texel: Texel
     window: Window
-    elements: list[Element]
+    found: list[Candidate]
 
-    @property
+    @cached_property
+    def elements(self) -> list[Element]:
+        return accept(self.texel, self.found, np.zeros(self.window.level_shape, bool), THRESHOLD)
+
+    @cached_property
     def order(self) -> float:
         return order([element.candidate for element in self.elements])
 
-    @property
+    @cached_property
     def merit(self) -> float:
-        """How much of the photo the elements account for. The window is its busiest, so the rest counts for less."""
-        merit = sum(_weight(element.candidate) * element.score for element in self.elements)
+        """How much of the photo repeats. The window is its busiest, so the rest counts for less."""
+        weight = sum(_weight(element.candidate) * element.score for element in self.elements)
         unseen = np.prod(self.window.level_shape) / self.window.gradient.size
-        return merit * (1 - 1 / max(len(self.elements), 1)) ** 2 * unseen**0.5 * (1 + np.clip(self.order, 0, SURE))
+        return weight * (1 - 1 / max(len(self.elements), 1)) ** 2 * unseen**0.5 * (1 + np.clip(self.order, 0, SURE))
+
+    def relearned(self) -> "_Guess":
+        if len(self.elements) < FEWEST:
+            return self
+        return replace(self, texel=fold(Texel.blank(self.texel.views, self.texel.step), *exemplars(self.elements))[0])
+
+
+def discover(pixels: Array, threshold: float = THRESHOLD, most: int = MOST_TEXELS) -> list[Texture]:
+    """The dominant repeated element of a photo with all its occurrences, then that of what it leaves, and so on."""
+    textures, levels, least = list[Texture](), pyramid(pixels), 0.0
+    contrast = _contrast(levels)
+    while (guess := _dominant(levels)) and guess.merit > least and (guess.order > SURE or not textures):
+        if guess.window.gradient.shape == guess.window.level_shape and threshold >= THRESHOLD:
+            elements = accept(guess.texel, guess.found, np.zeros(guess.window.level_shape, bool), threshold)
+        else:
+            elements = occurrences(guess.texel, levels, threshold)
+        if not elements:
+            break
+        textures.append(Texture(guess.texel, elements, textured_areas(elements, pixels.shape)))
+        if len(textures) == most:
+            break
+        levels, least = pyramid(_without(textures[-1], levels[1])), least or FURTHER * guess.merit
+        if _contrast(levels) < FURTHER * contrast:
+            break
+    return textures
+
+
+def exemplars(elements: Sequence[Element]) -> tuple[list[Candidate], list[Candidate]]:
+    """An even sample of the elements that are whole and distinct, best first, and all of those."""
+    ranked = [element.candidate for element in sorted(elements, key=lambda element: -element.score)]
+    whole = [one for one in ranked if not one.cropped] or ranked
+    bar = TEACHING * np.quantile([one.distinctness for one in whole], 0.9)
+    whole = [one for one in whole if one.distinctness >= bar]
+    return whole[:: -(-len(whole) // FOLDED)], whole
+
+
+def _dominant(levels: dict[int, Array]) -> _Guess | None:
+    """Guess at every level from its boldest regions, and follow up the best guesses with all regions."""
+    guesses = [guess for step, level in levels.items() if (guess := _guess(sample(level, step)))]
+    followed = [
+        replace(one, found=proposals(one.texel, one.window, THRESHOLD)).relearned() for one in _finalists(guesses)
+    ]
+    return max(followed, key=lambda guess: guess.merit).relearned() if followed else None
+
+
+def _guess(window: Window) -> _Guess | None:
+    areas = SMALLEST if window.step == 1 else SEED_AREA[0] / PEER_AREA, SEED_AREA[1] * PEER_AREA
+    found = candidates(window, window.views(), areas, 2 * NOISE, BOLDEST)
+    if len(peers := _recurring(found, window)) < FEWEST - 1:
+        return None
+    guess = _Guess(fold(Texel.blank(frozenset(), window.step), peers[:FOLDED], peers)[0], window, found)
+    if guess.order <= 0:
+        return None
+    return replace(
+        guess, texel=replace(guess.texel, views=_views(guess)), found=[one.candidate for one in guess.elements]
+    ).relearned()
 
 
 def _finalists(guesses: list[_Guess]) -> list[_Guess]:
-    """The best guess, and the best of those that may be more numerous than they seem; each at its finest level."""
-    ranked = sorted(guesses, key=lambda guess: -guess.merit)
-    best = ranked[0]
-    crowds = [one for one in ranked if len(one.elements) > BOLDEST / 2 and one.merit > best.merit / 5]
-    rivals = [one for one in crowds if one.texel.mean[SIZE] < best.texel.mean[SIZE] - 1][:1]
+    """The best guess, and the best of much smaller elements that may be more numerous than they seem.
+
+    Each gives way to the finest level that shows the same element about as well.
+    """
+    if not (ranked := sorted(guesses, key=lambda guess: -guess.merit)):
+        return []
+    crowds = [one for one in ranked if len(one.elements) > BOLDEST / 2 and one.merit > ranked[0].merit / UNDERCOUNT]
+    rivals = [one for one in crowds if one.texel.mean[SIZE] < ranked[0].texel.mean[SIZE] - 1]
     return [
         next(
             one
             for one in guesses
-            if abs(one.texel.mean[SIZE] - chosen.texel.mean[SIZE]) < 0.5 and one.merit >= chosen.merit / 2
+            if abs(one.texel.mean[SIZE] - chosen.texel.mean[SIZE]) < LEAST_SPREAD[SIZE]
+            and one.merit >= chosen.merit / 2
         )
-        for chosen in [best, *rivals]
+        for chosen in [ranked[0], *rivals[:1]]
     ]
-
-
-def _followed_up(guess):
-    found = proposals(guess.texel, guess.window)
-    texel = _relearned(guess.texel, _accepted(guess.texel, found, guess.window)) or guess.texel
-    return _Guess(texel, guess.window, _accepted(texel, found, guess.window)).merit, texel, guess.window, found
-
-
-def _guess(window: Window) -> _Guess | None:
-    """The texel that explains most of one level, and how much."""
-    areas = (SMALLEST if window.step == 1 else WORKING_AREA[0] / 3), WORKING_AREA[1] * 3
-    found = candidates(window, window.views(), areas, 2 * NOISE, BOLDEST)
-    peers = _recurring(found, window)
-    if len(peers) < FEWEST - 1:
-        return None
-    texel = fold(Texel.blank(), peers[:FOLDED], peers)[0]
-    elements = _accepted(texel, found, window)
-    if order([element.candidate for element in elements]) <= 0:
-        return None
-    texel = _relearned(replace(texel, views=_views(texel, found, elements)), elements)
-    return _Guess(texel, window, elements)
 
 
 def _weight(candidate: Candidate) -> float:
@@ -109,36 +147,40 @@ def _weight(candidate: Candidate) -> float:
 
 
 def _recurring(found: Sequence[Candidate], window: Window) -> list[Candidate]:
-    """The subgraph that matches the most weight of others, and those others, the best matched first.
+    """The subgraphs that match the seed that matches the most weight, the best matched first.
 
     Traits shortlist the seeds and their peers, and the match of their subgraphs decides.
     """
     weights = np.array([_weight(one) for one in found])
-    low, high = np.log(np.multiply(WORKING_AREA, window.step**2))
-    sized = [n for n, one in enumerate(found) if not one.cropped and low * (window.step > 1) <= one.traits[SIZE] <= high]
+    low, high = np.log(np.multiply(SEED_AREA, window.step**2)) * [window.step > 1, 1]
+    sized = [n for n, one in enumerate(found) if not one.cropped and low <= one.traits[SIZE] <= high]
     shortlist = []
     for seed in sorted(sized, key=lambda n: -weights[n])[:BOLDEST]:
-        alike = np.exp(-deviations(found[seed].traits, LEAST_SPREAD, found) / 12)
-        peers = _apart(found, [n for n in np.argsort(-alike * weights).tolist() if alike[n] > 0.3], window)
+        alike = score(deviations(found[seed].traits, LEAST_SPREAD, found) * 2)  # stricter than a model
+        peers = _apart(found, [n for n in np.argsort(-alike * weights).tolist() if alike[n] > ALIKE[0]], window)
         shortlist.append(((weights * alike)[peers].sum() - weights[seed] / 2, seed, peers[:PEERS], alike))
-    best, most, tried = [], 0.0, set[int]()
     shortlist.sort(key=lambda entry: -entry[0])
+    best, most = [], 0.0
     for _ in range(SEEDS):
-        if not (shortlist := [entry for entry in shortlist if entry[1] not in tried]):
+        if not shortlist or shortlist[0][0] <= most:
             break
         total, seed, peers, alike = shortlist[0]
         own = found[seed].interior.subgraph
         fits = fit(own.graph, own.root, np.arange(len(own.graph)) < own.root, [found[n] for n in peers])
         matched = np.exp(-np.array([item.mismatch for item in fits]) / SEED_MISMATCH)
-        if (recurrence := total * np.average(matched**0.5, weights=(weights * alike)[peers] + 1e-9)) > most:
+        if (recurrence := total * np.average(matched, weights=(weights * alike)[peers] + 1e-9)) > most:
             ranked = np.argsort(-matched * alike[peers])
-            best, most = [found[peers[n]] for n in ranked if matched[n] >= 0.6 * np.median(matched)], recurrence
-        tried |= {seed, *np.flatnonzero(alike > 0.6).tolist()}
+            best, most = [found[peers[n]] for n in ranked if matched[n] >= KIN * np.median(matched)], recurrence
+        shortlist = [
+            entry
+            for entry in shortlist
+            if alike[entry[1]] * (matched[peers.index(entry[1])] if entry[1] in peers else 1) < ALIKE[1]
+        ]
     return best
 
 
 def _apart(found: Sequence[Candidate], ranked: list[int], window: Window) -> list[int]:
-    """Those of the candidates whose centres lie in no earlier one's box."""
+    """Those of the candidates whose centres lie in no earlier one."""
     taken, kept = np.zeros(window.gradient.shape, bool), []
     top, left = window.box[0].start, window.box[1].start
     for index in ranked:
@@ -149,36 +191,36 @@ def _apart(found: Sequence[Candidate], ranked: list[int], window: Window) -> lis
     return kept
 
 
-def _accepted(texel: Texel, found: Sequence[Candidate], window: Window) -> list[Element]:
-    return accept(texel, found, np.zeros(window.level_shape, bool), THRESHOLD)
-
-
-def exemplars(elements: Sequence[Element]) -> tuple[list[Candidate], list[Candidate]]:
-    """An even sample of the whole elements, best first, and all of those."""
-    ranked = [element.candidate for element in sorted(elements, key=lambda element: -element.score)]
-    whole = [one for one in ranked if not one.cropped] or ranked
-    bar = TEACHING * np.quantile([one.distinctness for one in whole], 0.9)
-    whole = [one for one in whole if one.distinctness >= bar]
-    return whole[:: -(-len(whole) // FOLDED)], whole
-
-
-def _relearned(texel: Texel, elements: Sequence[Element]) -> Texel | None:
-    return fold(Texel.blank(texel.views), *exemplars(elements))[0] if len(elements) >= FEWEST - 1 else None
-
-
-def _views(texel: Texel, found: Sequence[Candidate], elements: Sequence[Element]) -> frozenset[str]:
+def _views(guess: _Guess) -> frozenset[str]:
     """The fewest views that hold nearly all the elements."""
-    good = [one for one, deviation in zip(found, texel.deviations(found), strict=True) if score(deviation) >= THRESHOLD]
+    fitting = score(guess.texel.deviations(guess.found)) >= THRESHOLD
+    good = [one for one, fits in zip(guess.found, fitting, strict=True) if fits]
     places = np.array([(*one.centre, np.exp(one.traits[SIZE] / 2)) for one in good])
     left, views = [], set[str]()
-    for one in exemplars(elements)[1]:
-        side = np.exp(one.traits[SIZE] / 2)
-        twins = np.flatnonzero(np.abs(places - (*one.centre, side)).max(axis=1) < TWIN * side)
+    for one in exemplars(guess.elements)[1]:
+        width = np.exp(one.traits[SIZE] / 2)
+        twins = np.flatnonzero(np.abs(places - (*one.centre, width)).max(axis=1) < TWIN * width)
         left.append({view for twin in twins for view in good[twin].views})
     while counts := Counter(view for view in VIEWS for holding in left if view in holding):
         view, count = counts.most_common(1)[0]
-        if views and count < max(NEW_VIEW * len(elements), 2):
+        if views and count < NEW_VIEW * len(guess.elements):
             break
         views.add(view)
         left = [holding for holding in left if view not in holding]
     return frozenset(views)
+
+
+def _contrast(levels: dict[int, Array]) -> float:
+    """The summed squares of the gradient, at a level small enough to be one window."""
+    step, level = next(item for item in levels.items() if item[1].size / 3 <= SAMPLE_SIDE**2 or item[0] == max(levels))
+    return float(np.square(window(level, step, np.s_[0 : len(level), 0 : level.shape[1]]).gradient).sum())
+
+
+def _without(texture: Texture, pixels: Array) -> Array:
+    """A photo with a texture painted out in the usual colour of the rest."""
+    gone = resampled(texture.areas > 0, pixels.shape).copy()
+    for one in (element.candidate for element in texture.elements):
+        gone[tuple(slice(span.start * one.step, span.stop * one.step) for span in one.box)] = True
+    stride = max(1, min(gone.shape) // 100)
+    rest = pixels[::stride, ::stride][~gone[::stride, ::stride]]
+    return np.where(gone[..., None], np.median(rest, axis=0).astype(np.uint8) if len(rest) else np.uint8(0), pixels)

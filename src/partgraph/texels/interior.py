@@ -23,7 +23,9 @@ LOOK_WIDTH = 5
 @dataclass(frozen=True)
 class Interior:
     labels: Array  # under the candidate's box: 0 for the ground, 1 for the body, and then the spots
-    subgraph: Subgraph  # over those labels as leaves; its descriptors are looks
+    subgraph: (
+        Subgraph  # over those labels as leaves; its descriptors are looks, and each node cites itself as its region
+    )
 
 
 def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interior:
@@ -44,8 +46,9 @@ def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interio
     looks = np.column_stack([np.ones(root + 1), means[:, :3], means[:, 3] / means[-1, 3] - 1]).astype(np.float32)
     properties, neighbours = region_properties(tree, leaves), neighbour_strengths(tree, labels)
     graph, pieces = region_graph(Hierarchy(tree, area / area[-1], properties, unit(looks), neighbours))
-    levels = np.repeat(np.arange(len(graph))[:, None] < root, 2, axis=1)
-    return Interior(labels, Subgraph(graph, root, pieces @ members, np.zeros((len(graph), 2), int), levels))
+    nodes = np.arange(len(graph))
+    levels = np.c_[nodes < root, nodes < root]
+    return Interior(labels, Subgraph(graph, root, pieces @ members, np.c_[nodes, nodes], levels))
 
 
 def _spots(lab: Array, mask: Array, contrast: float) -> Array:

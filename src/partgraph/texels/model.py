@@ -1,6 +1,6 @@
 """A texel: the graph-union of an element's occurrences, the spread of their traits, and how well a candidate fits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,6 +23,7 @@ MISMATCH = len(LEAST_SPREAD) - 1
 SHAPE = slice(trait.ELONGATION, trait.FOURFOLD + 1)
 BAR = 16.0  # the summed squares of a candidate's deviations, in spreads, at which its score is 0.5
 OTHER_COLOUR = 6.0  # the most that colour adds to them within one photo, where tiles or fruit come in several
+EXPOSURE = 0.6  # what is left of a deviation in lightness between photos, which are lit differently
 CROPPED = 0.3  # what is left of a deviation in shape, or towards smallness, when the photo's edge cuts a candidate
 BATCH = 48  # nodes; so many are matched as one problem, in little more time than a single candidate takes
 
@@ -42,23 +43,34 @@ class Texel:
     union: Union  # Its descriptors are looks.
     sums: Array  # (3, traits + 1) of 1, of each trait and the mismatch, and of their squares
     views: frozenset[str]  # in which its elements are regions
+    step: float  # pixels of a photo to one of the level at which they are looked for
     next_part: int = WHOLE + 1
 
     @classmethod
-    def blank(cls, views: frozenset[str] = frozenset()) -> "Texel":
-        return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views)
+    def blank(cls, views: frozenset[str], step: float) -> "Texel":
+        return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views, step)
 
     @classmethod
     def of(cls, category: Category) -> "Texel":
         kept = category.texel
         looks = np.array([kept["looks"].get(str(part), np.eye(LOOK_WIDTH)[0]) for part in category.union.ids])
         union = replace(category.union, descriptors=looks)
-        return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), category.next_part)
+        return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), kept["step"], category.next_part)
 
     def to_json(self) -> dict[str, object]:
         """What `Category.texel` keeps. A category's own descriptors are the backbone's, so the looks go here."""
         looks = dict(zip(map(str, self.union.ids), self.union.descriptors.round(4).tolist(), strict=True))
-        return {"views": sorted(self.views), "sums": self.sums.round(5).tolist(), "looks": looks}
+        return {"views": sorted(self.views), "step": self.step, "sums": self.sums.round(5).tolist(), "looks": looks}
+
+    def step_among(self, steps: Iterable[int]) -> int:
+        return min(steps, key=lambda step: abs(np.log(step / self.step)))
+
+    def zoomed(self, zoom: float) -> "Texel":
+        """As it would have been learned from photos so many times as wide."""
+        sums, shift = self.sums.copy(), 2 * np.log(zoom)
+        count, total, _ = self.sums[:, trait.SIZE]
+        sums[1:, trait.SIZE] += count * shift, 2 * total * shift + count * shift**2
+        return replace(self, sums=sums, step=self.step * zoom)
 
     @cached_property
     def mean(self) -> Array:
@@ -84,8 +96,8 @@ class Texel:
         return (np.maximum([item.mismatch - self.mean[MISMATCH] for item in fits], 0) / self.spread[MISMATCH]) ** 2
 
 
-def score(deviation: float) -> float:
-    return float(0.5 ** (deviation / BAR))
+def score(deviation: Array) -> Array:
+    return 0.5 ** (deviation / BAR)
 
 
 def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colour: bool = True) -> Array:
@@ -96,6 +108,7 @@ def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colou
     apart[cropped & (apart[:, trait.SIZE] < 0), trait.SIZE] *= CROPPED
     apart[:, [trait.EDGE, trait.CLARITY]] = np.minimum(apart[:, [trait.EDGE, trait.CLARITY]], 0)
     apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)
+    apart[:, trait.COLOUR.start] *= 1 if any_colour else EXPOSURE
     squares, free = apart**2, any_colour * ~cropped * np.array([one.distinctness for one in found])
     colour = squares[:, trait.TOWARDS.start :].sum(axis=1)
     shape = squares[:, SHAPE].max(axis=1, initial=0)  # One bump shows in all of them.
@@ -147,5 +160,7 @@ def _standing_out(graph: RegionGraph, root: int) -> Array:
 
 
 def _side_by_side(graphs: Sequence[RegionGraph]) -> Edges:
-    kinds = zip(*((graph.edges.contains, graph.edges.neighbours, graph.edges.strength) for graph in graphs), strict=True)
+    kinds = zip(
+        *((graph.edges.contains, graph.edges.neighbours, graph.edges.strength) for graph in graphs), strict=True
+    )
     return Edges(*(block_diag(*matrices) for matrices in kinds))

@@ -1,6 +1,6 @@
 """Finding a texel's occurrences: candidates compete for pixels, and the match with the graph-union accepts them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,9 @@ from partgraph.texels.candidates import EDGE, SIZE, Candidate, candidates
 from partgraph.texels.model import BAR, Fit, Texel, score
 from partgraph.texels.windows import Window, cover
 
-WORKING_AREA = 200, 1000  # pixels; a texel is handled at the finest level at which its typical element is no larger
+REACH = 3  # Windows overlap by enough for an element twice this many times as long as the typical one is wide.
+BOLDEST = 36  # regions of each view that are looked at to tell whether something repeats
+LOWEST_SOUGHT = 0.25  # No further regions are measured for a lower threshold than this; they would be all.
 OVERLAP = 0.25  # A candidate is out once others have taken this share of it.
 WHOLENESS = 3.0  # what being e times as large takes off a candidate's deviation when it competes with its own pieces
 SHARPNESS = 4.0  # the same for an edge that is e times as strong
@@ -25,15 +27,20 @@ class Element:
     score: float
 
 
-def proposals(texel: Texel, window: Window) -> list[Candidate]:
-    """The regions of a window that are large and sharp enough to be worth measuring."""
-    area, reach = np.exp(texel.mean[SIZE]) / window.step**2, np.sqrt(BAR) * texel.spread
-    areas = area * SMALLEST_SHARE, area * np.exp(reach[SIZE])
-    return candidates(window, sorted(texel.views), areas, np.exp(texel.mean[EDGE] - reach[EDGE]))
+def proposals(texel: Texel, window: Window, threshold: float, most: int | None = None) -> list[Candidate]:
+    """The regions of a window whose size and edge do not rule out a score of `threshold`."""
+    area = np.exp(texel.mean[SIZE]) / window.step**2
+    reach = np.sqrt(-BAR * np.log2(max(threshold, LOWEST_SOUGHT))) * texel.spread
+    areas, edge = (area * SMALLEST_SHARE, area * np.exp(reach[SIZE])), np.exp(texel.mean[EDGE] - reach[EDGE])
+    return candidates(window, sorted(texel.views), areas, edge, most)
 
 
-def windows(texel: Texel, level: Array, step: int) -> Iterator[Window]:
-    return cover(level, step, margin=int(3 * np.exp(texel.mean[SIZE] / 2) / step))
+def occurrences(texel: Texel, levels: dict[int, Array], threshold: float, any_colour: bool = True) -> list[Element]:
+    """The elements of a whole photo, given as a pyramid, one window at a time."""
+    step = texel.step_among(levels)
+    taken, margin = np.zeros(levels[step].shape[:2], bool), int(REACH * np.exp(texel.mean[SIZE] / 2) / step)
+    pools = (proposals(texel, window, threshold) for window in cover(levels[step], step, margin))
+    return [element for found in pools for element in accept(texel, found, taken, threshold, any_colour)]
 
 
 def accept(
@@ -45,7 +52,8 @@ def accept(
     """
     deviations = texel.deviations(found, any_colour)
     rank = deviations + [
-        VAGUENESS * (1 - one.distinctness) - WHOLENESS * one.traits[SIZE] - SHARPNESS * one.traits[EDGE] for one in found
+        VAGUENESS * (1 - one.distinctness) - WHOLENESS * one.traits[SIZE] - SHARPNESS * one.traits[EDGE]
+        for one in found
     ]
     waiting = [index for index in np.argsort(rank, kind="stable").tolist() if score(deviations[index]) >= threshold]
     elements = []
@@ -54,7 +62,7 @@ def accept(
         winners = [index for index in waiting if _claim(found[index], claimed)]
         fits = texel.fit([found[index] for index in winners])
         for index, fit, misfit in zip(winners, fits, texel.misfits(fits), strict=True):
-            if (value := score(deviations[index] + misfit)) >= threshold and _claim(found[index], taken):
+            if (value := float(score(deviations[index] + misfit))) >= threshold and _claim(found[index], taken):
                 elements.append(Element(found[index], fit, value))
         tried = set(winners)
         waiting = [index for index in waiting if index not in tried]
