@@ -5,7 +5,7 @@ from scipy import ndimage
 
 
 def scattered(count, radius, side, seed=0, gap=1.15, vary=0.15, oval=1.3):
-    """Ellipses whose centres are `gap` times their radii apart, so that under 1 they overlap; and each pixel's depth."""
+    """Ellipses whose centres are `gap` times their radii apart, so under 1 they overlap; and each pixel's depth."""
     rng = np.random.default_rng(seed)
     placed = np.zeros((0, 3))
     labels, reach = np.zeros((side, side), int), np.full((side, side), 1.0)

@@ -168,5 +168,5 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     difference = traits[COLOUR] - lab[ground].mean(axis=0)
     contrast = float(np.linalg.norm(difference))
     traits[TOWARDS] = difference / (contrast + 1)
-    crops = window.pixels[box], lab.copy()
+    crops = window.pixels[box].copy(), lab.copy()
     return Candidate(window.step, (rows, columns), mask, *crops, traits, max(contrast, 2 * edge), any(touches), views)

@@ -49,7 +49,7 @@ def components(relief: Array, gradient: Array, smallest: float) -> Components:
     large = np.flatnonzero(area[:-1] >= smallest)
     length, strength = (summed(terms.ravel()) for terms in _outline_terms(relief, gradient))
     edge = strength / np.maximum(length, 1)
-    my, mx, yy, xy, xx = (summed(a * b) / area for a, b in [(y, 1), (x, 1), (y, y), (x, y), (x, x)])
+    my, mx, yy, xy, xx = (summed(values) / area for values in (y, x, y * y.astype(float), x * y, x * x.astype(float)))
     spread = (yy - my * my + 1 / 12) * (xx - mx * mx + 1 / 12) - (xy - mx * my) ** 2
     fullness = np.minimum(area / (4 * np.pi * np.sqrt(spread)), 1)
 

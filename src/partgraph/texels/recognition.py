@@ -14,9 +14,9 @@ from partgraph.texels.search import BOLDEST, Element, accept, occurrences, propo
 from partgraph.texels.windows import pyramid, sample
 from partgraph.vocabulary import THRESHOLD
 
-ZOOMS = 1, 0.5, 2  # magnifications that are tried in turn; the spread of sizes covers those between
-USUAL_SCORE = 0.7  # Elements vouch for each other if they repeat, and half of them score this.
-ALONE = 5  # Otherwise each one's deviation counts so many times, as any photo has some region that is nearly right.
+# The magnifications that are tried in turn, and what half the elements must score there to vouch for the rest.
+ZOOMS = {1.0: 0.7, 0.5: 0.85, 2.0: 0.85}
+ALONE = 5  # Where they do not repeat, deviations count so many times: any photo has a region that is nearly right.
 
 
 def find_elements(category: Category, photo: Photo, threshold: float) -> tuple[list[Detection], Array, Array]:
@@ -31,16 +31,16 @@ def find_elements(category: Category, photo: Photo, threshold: float) -> tuple[l
 
 
 def _recognised(texel: Texel, levels: dict[int, Array], threshold: float) -> list[Element]:
-    for zoomed in map(texel.zoomed, ZOOMS):
-        if _repeats(zoomed, levels):
+    for zoom, usual in ZOOMS.items():
+        if _repeats(zoomed := texel.zoomed(zoom), levels, usual):
             return occurrences(zoomed, levels, threshold, any_colour=False)
     alone = occurrences(texel, levels, threshold ** (1 / ALONE), any_colour=False)
     return [replace(element, score=element.score**ALONE) for element in alone]
 
 
-def _repeats(texel: Texel, levels: dict[int, Array]) -> bool:
+def _repeats(texel: Texel, levels: dict[int, Array], usual: float) -> bool:
     """Judged by the boldest regions of one window."""
     step = texel.step_among(levels)
     found = proposals(texel, sample(levels[step], step), THRESHOLD, BOLDEST)
     elements = accept(texel, found, np.zeros(levels[step].shape[:2], bool), THRESHOLD, any_colour=False)
-    return order([one.candidate for one in elements]) > 0 and np.median([one.score for one in elements]) >= USUAL_SCORE
+    return order([one.candidate for one in elements]) > 0 and np.median([one.score for one in elements]) >= usual

@@ -19,12 +19,13 @@ SOFTNESS = 0.7  # pixels of a level; an outline that is enlarged is first blurre
 
 
 class Canvas:
-    """The detections of a photo, which never overlap, and maps of them of any size."""
+    """The detections of a photo, which never overlap, and maps of them at the size of its pixels."""
 
-    def __init__(self, photo: Photo, shape: tuple[int, ...]) -> None:
+    def __init__(self, photo: Photo, searched: tuple[int, ...]) -> None:
+        """`searched` is the shape of the copy in which the elements were found."""
         self.detections: list[Detection] = []
-        self.owners, self.parts = np.zeros((2, *shape[:2]), np.int32)
-        self._size, self._scale = photo.size, np.divide(photo.size[::-1], photo.pixels.shape[:2])
+        self.owners, self.parts = np.zeros((2, *photo.pixels.shape[:2]), np.int32)
+        self._size, self._scale = photo.size, np.divide(photo.size[::-1], searched[:2])
         self._taken = np.zeros(photo.size[::-1], bool)
 
     def add(self, category: Category, texel: Texel, elements: Sequence[Element]) -> None:

@@ -70,7 +70,7 @@ def accept(
 
 
 def _is_free(candidate: Candidate, taken: Array) -> bool:
-    return np.count_nonzero(taken[candidate.box] & candidate.mask) < OVERLAP * np.count_nonzero(candidate.mask)
+    return bool(np.count_nonzero(taken[candidate.box] & candidate.mask) < OVERLAP * np.count_nonzero(candidate.mask))
 
 
 def _claim(candidate: Candidate, taken: Array) -> bool:
