@@ -55,6 +55,7 @@ def test_deep_colour_is_its_eight_bit_twin(tmp_path, factor, channels):
     if channels == 3:
         tifffile.imwrite(tmp_path / "little.tif", deep)
         tifffile.imwrite(tmp_path / "big.tif", deep, byteorder=">", rowsperstrip=7)
+        tifffile.imwrite(tmp_path / "planes.tif", deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
         tifffile.imwrite(tmp_path / "packed.tif", deep, compression="zlib")
     for path in tmp_path.iterdir():
         assert (read(path).pixels == Image.fromarray(twin).convert("RGB")).all(), path.name

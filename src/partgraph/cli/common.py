@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import astuple, fields
+from io import TextIOWrapper
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -24,6 +25,8 @@ app = typer.Typer(
 
 @app.callback()
 def _before_every_command() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # On Windows a pipe's encoding cannot hold every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Higra's plots, which nothing here uses, import matplotlib wherever that is installed.
     sys.modules.setdefault("higra.plot", ModuleType("higra.plot"))
     # Pillow's remarks on metadata and on large images do not name the file; a file that fails is named anyway.

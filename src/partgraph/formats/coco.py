@@ -22,7 +22,7 @@ Record = dict[str, Any]
 def load_coco(path: Path, dataset: Any) -> list[Listing]:
     if not isinstance(dataset, dict):
         raise ValueError("it is not a COCO data set with images and annotations")
-    names = {str(category["id"]): str(category["name"]) for category in dataset.get("categories", [])}
+    names = {str(category["id"]): category["name"] for category in dataset.get("categories", [])}
     annotations, listings = defaultdict(list), {}
     for record in dataset["annotations"]:
         if names and str(record["category_id"]) not in names:
@@ -60,7 +60,7 @@ def _mask(segmentation: Any, size: Size) -> Mask:
         if not polygons:
             raise ValueError("a polygon has under three corners")
         if not all((abs(polygon) < 10 * max(size)).all() for polygon in polygons):
-            raise ValueError("a polygon lies far outside the photo")
+            raise ValueError("a corner is no number, or lies far outside the photo")
         return Mask.from_rle(coco.merge(coco.frPyObjects([p.ravel().tolist() for p in polygons], height, width)))
     if list(segmentation["size"]) != [height, width]:
         raise ValueError(

@@ -29,7 +29,7 @@ def load_labelme(path: Path, content: dict[str, Any]) -> Listing:
     for number, shape in enumerate(content["shapes"]):
         if shape.get("shape_type") not in WITHOUT_AREA and shape["label"] not in NOT_OBJECTS:
             group = shape.get("group_id")
-            objects[str(shape["label"]), number if group is None else str(group)].append(shape)
+            objects[shape["label"], number if group is None else str(group)].append(shape)
     size = (int(content["imageWidth"]), int(content["imageHeight"])) if content.get("imageWidth") else None
     named = [(label, shapes) for (label, _), shapes in objects.items()]
     return Listing(path.with_suffix(""), path, size, frozenset(dict(named)), partial(_read, named))
@@ -53,7 +53,7 @@ def _read(objects: list[tuple[str, list[Shape]]], size: Size) -> list[Annotation
 def _mask(shape: Shape, size: Size) -> Mask:
     points, kind = np.array(shape["points"], float).reshape(-1, 2), shape.get("shape_type") or "polygon"
     if not (abs(points) < 10 * max(size)).all():
-        raise ValueError("a shape lies far outside the photo")
+        raise ValueError("a corner is no number, or lies far outside the photo")
     if kind == "mask":
         canvas = Image.new("L", size)
         canvas.paste(Image.open(BytesIO(b64decode(shape["mask"]))), tuple(points[0].astype(int).tolist()))
@@ -62,7 +62,7 @@ def _mask(shape: Shape, size: Size) -> Mask:
         turn = np.linspace(0, 2 * np.pi, 90, endpoint=False)
         points = points[0] + np.linalg.norm(points[1] - points[0]) * np.c_[np.cos(turn), np.sin(turn)]
     elif kind not in ("polygon", "oriented_rectangle", "rotation") or len(points) < 3:
-        raise ValueError(f"a {kind} of {len(points)} points is not an outline")
+        raise ValueError(f"a shape of type {kind!r} with {len(points)} points is not an outline")
     return filled([np.floor(points).astype(int)], size)
 
 

@@ -31,6 +31,8 @@ class Labels:
     def __init__(self, path: Path) -> None:
         self.path, self.listings = path, _load(path)
         self.categories = sorted({_name(name) for listing in self.listings for name in listing.categories})
+        if "" in self.categories:
+            raise LabelError(f"{path} has a category without a name; give it one.")
         self.pairing = Pairing(self.listings)
         self._paired: dict[PurePath, Listing | None] = {}
 
@@ -96,8 +98,8 @@ def annotations(listing: Listing, size: Size) -> tuple[Annotation, ...]:
         )
 
 
-def _name(category: str) -> str:
-    return normalize("NFC", category.strip())
+def _name(category: object) -> str:
+    return "" if category is None else normalize("NFC", " ".join(str(category).split()))
 
 
 def _load(path: Path) -> list[Listing]:

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from pycocotools import mask as coco
 from scipy import ndimage
 from scipy.spatial import KDTree
-from skimage.measure import approximate_polygon, find_contours
+from skimage import measure
 
 from partgraph.annotations import Size
 from partgraph.detections import Mask
@@ -44,7 +44,7 @@ def outlines(mask: Mask) -> list[Array]:
     polygons = []
     for number, (rows, columns) in enumerate(ndimage.find_objects(pieces), 1):
         piece = np.pad(pieces[rows, columns] == number, 1)
-        rings = [_ring(piece, contour) for contour in find_contours(piece, 0.5, fully_connected="high")]
+        rings = [_ring(piece, contour) for contour in measure.find_contours(piece, 0.5, fully_connected="high")]
         slack = SLACK * piece.sum() / sum(map(len, rings))
         polygons.append(_simplified(joined(rings), slack) + mask.box[:2] + (columns.start - 1, rows.start - 1))
     return polygons
@@ -90,5 +90,5 @@ def _simplified(polygon: Array, slack: float) -> Array:
         kept = polygon[turns | twice] if turns.any() else polygon
     else:
         closed, stops = np.vstack([polygon, polygon[:1]]), sorted({0, *np.flatnonzero(twice), len(polygon)})
-        kept = np.vstack([approximate_polygon(closed[a : b + 1], slack)[:-1] for a, b in pairwise(stops)])
+        kept = np.vstack([measure.approximate_polygon(closed[a : b + 1], slack)[:-1] for a, b in pairwise(stops)])
     return np.resize(kept, (max(3, len(kept)), 2))

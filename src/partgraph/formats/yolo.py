@@ -43,7 +43,7 @@ def load_yolo(files: Sequence[Path], given: Path) -> list[Listing]:
         with blaming(settings[0]):
             stated = _settings(settings[0])
             pairs = stated["names"].items() if isinstance(stated["names"], dict) else enumerate(stated["names"])
-            names, poses = {int(number): name.strip() for number, name in pairs}, "kpt_shape" in stated
+            names, poses = {int(number): name for number, name in pairs}, "kpt_shape" in stated
     listings = []
     for path in files:
         with blaming(path):
@@ -56,7 +56,7 @@ def load_yolo(files: Sequence[Path], given: Path) -> list[Listing]:
 
 def _settings(path: Path) -> dict:
     try:
-        return yaml.load(path.read_bytes(), yaml.BaseLoader)  # It keeps `no` and `007` as text.
+        return yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # It keeps `no` and `007` as text.
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
 

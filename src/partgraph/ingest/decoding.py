@@ -1,12 +1,16 @@
 """From an image as Pillow opens it to upright 8-bit RGB."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from io import BytesIO
+from itertools import chain, pairwise
 from threading import RLock
+from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 from pillow_heif import register_heif_opener
 
 from partgraph.scene import Array
@@ -14,11 +18,15 @@ from partgraph.scene import Array
 MOST_PIXELS = 80_000_000  # in a file; more would not decode within the memory that the manual promises
 LARGE_PIXELS = 16_000_000  # Threads take turns at photos with more, so that their memory does not add up.
 DRAFT = 0.85  # of the wanted width, which a JPEG may fall to if it then decodes at a smaller scale
+CHANNELS = ("R", "G", "B", "A")
 # For each layout of 16-bit colour, of which Pillow keeps the high bytes, the layout that gives the low ones.
-LOW_BYTES = {f"{mode};16{a}": f"{mode};16{b}" for mode in ("RGB", "RGBA", "RGBX") for a, b in ("BL", "LB", "NB")}
+LOW_BYTES = {
+    f"{mode};16{a}": f"{mode};16{b}" for mode in ("RGB", "RGBA", "RGBX", *CHANNELS) for a, b in ("BL", "LB", "NB")
+}
 LOW_BYTES["LA;16B"] = "RGBA"
 
 register_heif_opener()
+Image.core.set_block_size(64 << 20)  # glibc keeps freed blocks of under 32 MB, apart for each thread.
 _large = RLock()
 
 
@@ -38,21 +46,20 @@ def orientation(image: Image.Image) -> int:
 
 def decode(opener: Callable[[], Image.Image], most: int) -> tuple[tuple[int, int], Image.Image]:
     """The upright full size, and the upright pixels, of which there are no more than `most`."""
-    with opener() as image:
+    with closing(opener()) as image:
         require_bounded(size := image.size)
         scale = min(1, (most / (size[0] * size[1])) ** 0.5)
         wanted = max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
         if scale < 1:
             image.draft("RGB", (max(1, int(size[0] * scale * DRAFT)), max(1, int(size[1] * scale * DRAFT))))
         with room_for(image.size):
-            layout, profile = _layout(image), image.info.get("icc_profile")
-            image.load()  # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
+            layouts, profile = _layouts(image), image.info.get("icc_profile")
+            _load(image, layouts)  # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
             turn, step = orientation(image), max(1, int(0.5 / scale))
             if image.mode.startswith(("I", "F")):
-                pixels = Image.fromarray(eight_bit(np.asarray(image)[::step, ::step]))
-            elif layout in LOW_BYTES and (high := np.asarray(image)[::step, ::step].copy())[..., :3].max() < 255:
-                image.close()
-                pixels = Image.fromarray(eight_bit(high.astype(np.uint16) << 8 | _low_bytes(opener, layout, step)))
+                pixels = Image.fromarray(eight_bit(_sampled(image, step)))
+            elif layouts and layouts[0] in LOW_BYTES:
+                pixels = Image.fromarray(eight_bit(_deep_colour(image, opener, layouts, step)))
             else:
                 pixels = image
             pixels = _reduced(pixels, wanted, profile)
@@ -66,30 +73,59 @@ def eight_bit(values: Array) -> Array:
 
     That is 10, 12, 14 or 16 bits, or 1 for fractions. Lone hot pixels do not count.
     """
-    if values.ndim == 3 and values.shape[2] in (2, 4):
+    if values.ndim == 3 and values.shape[2] == 4:
         return np.dstack([eight_bit(values[..., :-1]), eight_bit(values[..., -1])])
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    values -= min(values.min(), 0)
-    peak = np.minimum(values[1:], values[:-1]).max(initial=0) or values.max() or 1
-    values *= 256 / 4 ** np.ceil(np.log2(float(peak)) / 2)
-    return values.clip(0, 255, out=values).astype(np.uint8)
+    values = np.nan_to_num(values, posinf=0, neginf=0) if values.dtype.kind == "f" else values
+    low = min(float(values.min()), 0)
+    peak = (
+        float(max((np.minimum(*rows).max() for rows in pairwise(values)), default=low)) - low
+        or float(values.max()) - low
+        or 1
+    )
+    scale, scaled = 256 / 4 ** np.ceil(np.log2(peak) / 2), np.empty(values.shape, np.uint8)
+    for row, source in zip(scaled, values, strict=True):  # All at once would take gigabytes as floats.
+        row[:] = ((source - np.float64(low)) * scale).clip(0, 255)
+    return scaled
 
 
-def _layout(image: Image.Image) -> str:
-    """Pillow's raw mode of a PNG or a TIFF."""
-    if not isinstance(image, ImageFile.ImageFile) or image.format not in ("PNG", "TIFF") or not image.tile:
-        return ""
-    arguments = image.tile[0].args
-    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
+def _sampled(image: Image.Image, step: int) -> Array:
+    """Every `step`-th pixel, taken row by row so that the image is not copied whole."""
+    rows = (np.asarray(image.crop((0, y, image.width, y + 1)))[0, ::step] for y in range(0, image.height, step))
+    first = next(rows)
+    return np.fromiter(chain([first], rows), np.dtype((first.dtype, first.shape)), -(-image.height // step))
 
 
-def _low_bytes(opener: Callable[[], Image.Image], layout: str, step: int) -> Array:
-    with opener() as image:
-        assert isinstance(image, ImageFile.ImageFile)
-        mode = LOW_BYTES[layout]
-        image.tile = [t._replace(args=(mode, *t.args[1:]) if isinstance(t.args, tuple) else mode) for t in image.tile]
-        low = np.asarray(image)[::step, ::step]
-    return low[..., [1, 1, 1, 3]] if layout.startswith("LA") else low
+def _layouts(image: Image.Image) -> list[str]:
+    """Pillow's raw mode for each tile of a PNG or a TIFF."""
+    if not isinstance(image, PngImageFile | TiffImageFile):
+        return []
+    layouts = [str(tile.args[0] if isinstance(tile.args, tuple) else tile.args) for tile in image.tile]
+    if isinstance(image, TiffImageFile) and 16 in image.tag_v2.get(BITSPERSAMPLE, ()):
+        # Pillow forgets the depth of colours that are stored plane by plane.
+        depth = ";16B" if image.tag_v2.prefix == b"MM" else ";16L"
+        return [layout + depth if layout in CHANNELS else layout for layout in layouts]
+    return layouts
+
+
+def _load(image: Any, layouts: list[str]) -> None:
+    if layouts:
+        image.tile = [
+            tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
+            for tile, layout in zip(image.tile, layouts, strict=True)
+        ]
+    image.load()
+
+
+def _deep_colour(image: Image.Image, opener: Callable[[], Image.Image], layouts: list[str], step: int) -> Array:
+    """All 16 bits of every `step`-th pixel, for which the file is read again. `image` is closed to make room."""
+    high = _sampled(image, step)
+    image.close()
+    with closing(opener()) as again:
+        _load(again, [LOW_BYTES[layout] for layout in layouts])
+        low = _sampled(again, step)
+    values = np.left_shift(high, 8, dtype=np.uint16)
+    values |= low[..., [1, 1, 1, 3]] if layouts[0].startswith("LA") else low
+    return values
 
 
 def _reduced(image: Image.Image, size: tuple[int, int], profile: bytes | None) -> Image.Image:
