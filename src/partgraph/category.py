@@ -28,6 +28,15 @@ class Occurrence:
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """What a photo teaches besides its occurrences, where it has labels or shows other categories too."""
+
+    labels: Array  # a digest of its labels, as bytes; empty without any
+    known: Array  # (patches,) bool: whether each is known to be figure or ground
+    lookalikes: Array  # (things, width) descriptors of what could be taken for the category, and is not
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one photo contributed to a category. A photo without the object has no occurrences."""
 
@@ -35,6 +44,11 @@ class Evidence:
     figure: Array  # (patches,) share of each patch that the occurrences cover, in 255ths
     occurrences: tuple[Occurrence, ...]
     exemplar: Exemplar | None = None  # in an abstracted class
+    lesson: Lesson | None = None
+
+    @property
+    def labels(self) -> bytes:
+        return self.lesson.labels.tobytes() if self.lesson else b""
 
 
 @dataclass(frozen=True)
@@ -87,6 +101,7 @@ class FigureGround:
 
     gram: Array  # (width + 1, width + 1)
     moment: Array  # (width + 1,)
+    lookalikes: Array  # (things, width) ground that the regression alone would take for figure
 
 
 @dataclass(frozen=True)
@@ -102,7 +117,7 @@ class Category:
 
     @classmethod
     def blank(cls, name: str, width: int) -> "Category":
-        sums = FigureGround(np.zeros((width + 1, width + 1)), np.zeros(width + 1))
+        sums = FigureGround(np.zeros((width + 1, width + 1)), np.zeros(width + 1), np.zeros((0, width)))
         return cls(name, Union.blank(np.array([WHOLE]), width), sums)
 
     def part_name(self, part: int) -> str:

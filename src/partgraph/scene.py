@@ -1,6 +1,6 @@
 """A photo as the algorithms see it: fine leaves, a hierarchy of regions over them, and backbone patches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -65,6 +65,8 @@ class Patches:
 
     tokens: Array  # (rows, columns, width) unit vectors
     salience: Array  # (rows, columns) how much each patch stands out; the mean is 1
+    # (rows, columns, any width) close together for the patches of one object; no columns where that is not known
+    binding: Array = field(default_factory=lambda: np.zeros((0, 0, 0), np.float32))
 
     @property
     def flat(self) -> Array:

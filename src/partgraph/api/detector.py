@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from scipy.special import logit
+
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
@@ -11,7 +13,7 @@ from partgraph.detections import Detection
 from partgraph.errors import NotFoundError
 from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse
-from partgraph.learning.detection import Instance, Model, candidates, winners
+from partgraph.learning.detection import Instance, MetaRegions, Model, candidates, winners
 from partgraph.learning.masks import render, snapped
 from partgraph.queries import categories
 from partgraph.queries.detections import Searched
@@ -54,10 +56,7 @@ class Detector:
             name: Searched(item.pgid, item.category.revision, classes[name].node if name in classes else None)
             for name, item in stored.items()
         }
-        models = [
-            Model(item.category, len(classes[name].names) if name in classes else 0) for name, item in stored.items()
-        ]
-        return cls(searched, models, classes)
+        return cls(searched, [Model(item.category) for item in stored.values()], classes)
 
     def in_photo(self, photo: Photo, backbone: Backbone, search: Search) -> Found:
         return self.in_scene(photo, analyse(photo, backbone), search)
@@ -69,7 +68,7 @@ class Detector:
             for found in candidates(scene, self.models)
             if found.score >= search.threshold
         ]
-        instances = winners(scene, [found for found in likely if found and found.score >= search.threshold])
+        instances = winners([found for found in likely if found and found.score >= search.threshold])
         return Found(scene, *render(photo, scene, instances, search.level))
 
     def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
@@ -82,4 +81,7 @@ class Detector:
             if silhouette.any()
             else None
         )
-        return replace(instance, score=min(instance.score, seen.score), meta_regions=seen.tiles) if seen else None
+        if not seen:
+            return None
+        odds = min(instance.kind, logit(seen.score))
+        return replace(instance, kind=odds, meta_regions=MetaRegions(seen.tiles, len(model.names)))

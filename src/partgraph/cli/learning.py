@@ -14,6 +14,9 @@ def learn(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help="Default: the stored photos.")] = None,
     name: Annotated[str | None, typer.Option(help="Learn or grow one category, from the dominant object.")] = None,
     collection: Collection = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Boxes or masks for some or all photos: COCO, YOLO, LabelMe or mask PNGs.")
+    ] = None,
     store: Store = None,
     backbone: Backbone = None,
     weights: Weights = None,
@@ -21,7 +24,7 @@ def learn(
 ) -> None:
     """Learn the objects that recur in photos, or grow the categories that are known."""
     with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
-        result = graph.learn(paths or [], name=name, collection=collection)
+        result = graph.learn(paths or [], name=name, collection=collection, labels=labels)
     for growth in result.categories:
         category = growth.category
         news = (

@@ -1,6 +1,6 @@
 """Patch tokens and salience, from DINOv2 or without any network."""
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +17,9 @@ PATCH = 14  # pixels a side, fixed by the network
 TRAINED_GRID = 37  # patches a side of its position embeddings
 HEAD_WIDTH = 64
 PATCHES = 768  # a photo; outlines gain little from more, and time grows faster than the count
+BINDING_HEADS = [2, 4]  # In the last layer, these attend to a patch's own object and not to others of its kind.
+BINDING_TEMPERATURE = 1.25  # Softer attention reaches from one end of an object to the other.
+BINDING_WIDTH = 96  # random projections
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
 
 
@@ -51,10 +54,24 @@ class Dinov2:
             "patches": patches.transpose(0, 2, 4, 1, 3).reshape(1, rows * columns, -1),
             "blend": np.kron(_resampler(rows), _resampler(columns)),
         }
-        tokens, query, keys = self._session.run(None, inputs)
-        logits = (keys * query).reshape(rows * columns, -1, HEAD_WIDTH).sum(axis=2) / HEAD_WIDTH**0.5
-        attention = softmax(logits, axis=0).mean(axis=1) * rows * columns
-        return Patches(unit(tokens).reshape(rows, columns, -1), attention.reshape(rows, columns))
+        tokens, queries, keys = (output[0] for output in self._session.run(None, inputs))
+        queries, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (queries, keys))
+        salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
+        grid = rows, columns, -1
+        return Patches(unit(tokens).reshape(grid), salience.reshape(grid[:2]), binding(queries, keys).reshape(grid))
+
+
+def binding(queries: Array, keys: Array) -> Array:
+    """Vectors whose distances are the Hellinger distances between what two patches attend to, nearly."""
+    logits = queries[BINDING_HEADS, 1:] / BINDING_TEMPERATURE @ keys[BINDING_HEADS].mT
+    roots = unit(np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), -40) / 2))
+    return (roots @ _directions(keys.shape[1])).sum(axis=0)
+
+
+@lru_cache(8)
+def _directions(patches: int) -> Array:
+    shape = len(BINDING_HEADS), patches, BINDING_WIDTH
+    return np.random.default_rng(0).standard_normal(shape, np.float32) / (shape[0] * BINDING_WIDTH) ** 0.5
 
 
 @cache
@@ -69,4 +86,5 @@ def plain_patches(pixels: Array) -> Patches:
     colour = np.asarray(Image.fromarray(pixels).resize(fitted(pixels.shape, PATCHES), Image.Resampling.BOX), np.float32)
     frame = colour[~ndimage.binary_erosion(np.ones(colour.shape[:2], bool))]
     distance = np.quantile(np.linalg.norm(colour[:, :, None] - frame, axis=3), 0.1, axis=2) + 1
-    return Patches(np.zeros((*distance.shape, 0), np.float32), (distance / distance.mean()).astype(np.float32))
+    nothing = np.zeros((*distance.shape, 0), np.float32)
+    return Patches(nothing, (distance / distance.mean()).astype(np.float32), nothing)

@@ -65,7 +65,7 @@ def build_network(weights: dict[str, Array]) -> bytes:
     """Serialise the transformer.
 
     Inputs: `patches` (1, n, 588), flattened channel first, and `blend` (n, 1369), which resamples the position
-    embeddings. Outputs: the patches' tokens, and the last layer's class query and patch keys.
+    embeddings. Outputs: the patches' tokens, and the last layer's queries, the class token's first, and patch keys.
     """
     net = _Builder(weights)
     positions = weights["embeddings.position_embeddings"]
@@ -85,7 +85,8 @@ def build_network(weights: dict[str, Array]) -> bytes:
         registers = net.perceptron(net.cut(x, 0, first, 1), block, net.exact)
         patches = net.perceptron(net.cut(x, first, end, 1), block, net.int8)
         x = net.op("Add", x, net.op("Concat", registers, patches, axis=1))
-    outputs = [net.cut(net.norm(x, "layernorm"), first, end, 1), net.cut(query, 0, 1, 1), net.cut(key, first, end, 1)]
+    queries = net.op("Concat", net.cut(query, 0, 1, 1), net.cut(query, first, end, 1), axis=1)
+    outputs = [net.cut(net.norm(x, "layernorm"), first, end, 1), queries, net.cut(key, first, end, 1)]
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
         for names in (["patches", "blend"], outputs)

@@ -12,7 +12,7 @@ REPOSITORY = "facebook/dinov2-with-registers-small"
 REVISION = "0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
 FILE = "model.safetensors"
 SHA256 = "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
-NETWORK_VERSION = 1  # Raise it when network.py changes, so that cached networks are built again.
+NETWORK_VERSION = 2  # Raise it when network.py changes, so that cached networks are built again.
 
 
 def network_path(folder: Path | None) -> Path:

@@ -3,10 +3,12 @@
 It proposes outlines. It cannot say "nothing here", nor name parts: that is the graph-union's job.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import solve
 
-from partgraph.category import FigureGround
+from partgraph.category import Evidence, FigureGround
 from partgraph.scene import Array, Patches, Scene
 
 RIDGE = 2e-4  # against a mean squared token length of 1
@@ -20,9 +22,21 @@ def figure_shares(scene: Scene, inside: Array) -> Array:
     return np.round(255 * covered / np.maximum(pixels, 1)).astype(np.uint8)
 
 
-def with_photo(sums: FigureGround, patches: Patches, figure: Array) -> FigureGround:
+def with_photo(sums: FigureGround, patches: Patches, evidence: Evidence, sign: int = 1) -> FigureGround:
+    """Count a photo in or, with a `sign` of -1, out. One with neither occurrences nor labels says nothing."""
+    if not evidence.occurrences and not evidence.labels:
+        return sums
+    return with_figure(sums, patches, evidence.figure, evidence.lesson.known if evidence.lesson else None, sign)
+
+
+def with_figure(
+    sums: FigureGround, patches: Patches, figure: Array, known: Array | None = None, weight: float = 1
+) -> FigureGround:
+    """`figure` is in 255ths of each patch, and `known` chooses the patches that count."""
     rows = np.column_stack([patches.flat, np.ones(len(figure), np.float32)])
-    return FigureGround(sums.gram + rows.T @ rows, sums.moment + figure @ rows / 255)
+    if known is not None:
+        rows, figure = rows[known], figure[known]
+    return replace(sums, gram=sums.gram + weight * (rows.T @ rows), moment=sums.moment + weight * (figure @ rows / 255))
 
 
 def fit(sums: FigureGround, ridge: float = RIDGE) -> Array:

@@ -1,35 +1,33 @@
-"""Learning from a batch of photos: discover the occurrences, settle their outlines, and fold them into a category."""
+"""Finding a category's occurrences in a batch of photos, with any degree of supervision.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+Figures start from what labels say and from what recurs. A few rounds then fit figure against ground on all of them,
+and outline each photo again within the bounds of its labels.
+"""
+
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from partgraph.category import Category, Evidence
+from partgraph.category import Category, Lesson
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
-from partgraph.learning.figure_ground import belief, figure_shares, fit, with_photo
-from partgraph.learning.graph_union import add, assign, establish
+from partgraph.learning.figure_ground import belief, figure_shares, fit, with_figure
+from partgraph.learning.folding import Finding, fold, refold  # noqa: F401
 from partgraph.learning.outline import Outliner, pieces
-from partgraph.learning.proposals import objects
+from partgraph.learning.proposals import disjoint, propose
 from partgraph.learning.scoring import score, typical_cosine
-from partgraph.learning.subgraphs import Subgraph, subgraph
-from partgraph.scene import Array, Patches, Scene, unit
+from partgraph.learning.subgraphs import subgraph
+from partgraph.learning.supervision import Marks
+from partgraph.scene import Array, Scene, unit
 from partgraph.vocabulary import THRESHOLD
 
 ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that salience has around an object
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
 LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What a photo shows of one category."""
-
-    scene: Scene
-    figure: Array  # (leaves,) bool
-    occurrences: list[Subgraph]
+LIKENESS_ODDS = 7.0  # log-odds of being a whole object, for a unit of cosine with what the photos share
+LEAST_ODDS = -3.0  # against a photo's likeliest object; a less likely one teaches no parts
+FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
 
 
 def find_occurrences(
@@ -53,12 +51,24 @@ def find_occurrences(
     elif category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
         figures = _conforming(category, scenes, figures, vote=False)
     for _ in range(ROUNDS if tokens else 0):
-        proposed = _outlined_again(category, scenes, outliners, figures, mapper)
+        proposed = _outlined_again(category, scenes, outliners, figures, [None] * len(scenes), mapper)
         figures = _conforming(category, scenes, proposed, vote=[figure.any() for figure in figures])
     if not category.union.occurrences and sum(figure.any() for figure in figures) < FEWEST_PHOTOS:
         figures = [np.zeros_like(figure) for figure in figures]
     whole = unit(category.union.descriptors[0] + _looks(scenes, figures).sum(axis=0))
     return list(mapper(partial(_finding, whole), scenes, figures))
+
+
+def find_marked(
+    category: Category, scenes: Sequence[Scene], marks: Sequence[Marks], mapper: Mapper = map
+) -> list[Finding]:
+    """The occurrences that labels give. An object that has only a box is outlined within it."""
+    figures = [(item.figure > 0.5) | (item.possible & item.complete) for item in marks]
+    outliners = [Outliner(scene.leaves) for scene in scenes]
+    if any(item.complete and item.possible.any() for item in marks):
+        for _ in range(ROUNDS):
+            figures = _outlined_again(category, scenes, outliners, figures, marks, mapper)
+    return list(mapper(_marked_finding, scenes, figures, marks))
 
 
 def find_single_objects(
@@ -71,7 +81,7 @@ def find_single_objects(
         for photo, outliner, mask in zip(photos, outliners, masks, strict=True)
     ]
     for _ in range(ROUNDS if category.union.descriptors.shape[1] and any(mask is None for mask in masks) else 0):
-        again = _outlined_again(category, scenes, outliners, figures, mapper)
+        again = _outlined_again(category, scenes, outliners, figures, [None] * len(scenes), mapper)
         figures = [new if mask is None else old for old, new, mask in zip(figures, again, masks, strict=True)]
     findings = []
     for scene, figure, mask in zip(scenes, figures, masks, strict=True):
@@ -83,42 +93,33 @@ def find_single_objects(
     return findings
 
 
-def fold(category: Category, findings: Iterable[Finding]) -> tuple[Category, list[Evidence]]:
-    """Add findings to a category, one occurrence at a time."""
-    union, sums, next_part, evidence = category.union, category.figure_ground, category.next_part, []
-    for finding in findings:
-        occurrences = []
-        for found in finding.occurrences:
-            occurrences.append(assign(union, found, next_part))
-            union = add(union, occurrences[-1])
-            next_part = max(next_part, int(occurrences[-1].parts.max()) + 1)
-        figure = figure_shares(finding.scene, finding.figure)
-        sums = with_photo(sums, finding.scene.patches, figure) if occurrences else sums
-        evidence.append(Evidence(finding.scene.key, figure, tuple(occurrences)))
-    return replace(category, union=establish(union), figure_ground=sums, next_part=next_part), evidence
-
-
-def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches]], parts: Sequence[int]) -> Category:
-    """Build a category again from evidence with occurrences. The `parts` that it still supports keep their identity."""
-    union, sums = blank.union, blank.figure_ground
-    for item, patches in evidence:
-        sums = with_photo(sums, patches, item.figure)
-        for occurrence in item.occurrences:
-            union = add(union, occurrence, spared=parts)
-    established = union.established | np.isin(union.ids, parts)
-    return replace(blank, union=replace(union, established=established), figure_ground=sums)
-
-
 def _outlined_again(
-    category: Category, scenes: Sequence[Scene], outliners: Sequence[Outliner], figures: list[Array], mapper: Mapper
+    category: Category,
+    scenes: Sequence[Scene],
+    outliners: Sequence[Outliner],
+    figures: list[Array],
+    marks: Sequence[Marks | None],
+    mapper: Mapper,
 ) -> list[Array]:
     """One round: fit figure against ground on the figures so far, and outline every photo with it."""
     sums = category.figure_ground
-    for scene, figure in zip(scenes, figures, strict=True):
-        sums = with_photo(sums, scene.patches, figure_shares(scene, figure)) if figure.any() else sums
+    for scene, figure, item in zip(scenes, figures, marks, strict=True):
+        if item or figure.any():
+            sums = with_figure(sums, scene.patches, figure_shares(scene, figure), _known(scene, item) if item else None)
     if not sums.gram.any():
         return figures
-    return list(mapper(Outliner.__call__, outliners, map(partial(belief, fit(sums, ROUND_RIDGE)), scenes)))
+    return list(mapper(partial(_outline, fit(sums, ROUND_RIDGE)), scenes, outliners, marks))
+
+
+def _outline(weights: Array, scene: Scene, outliner: Outliner, marks: Marks | None) -> Array:
+    values = belief(weights, scene)
+    if marks is None:
+        return outliner(values)
+    if not (marks.complete and marks.possible.any()):
+        return marks.figure > 0.5
+    for box in marks.boxes:  # A box has an object in it, however unlike the others that is.
+        values = np.where(box, values + max(0, 0.8 - np.quantile(values[box], FULLEST)), values)
+    return outliner(marks.bound(values)) & marks.possible | (marks.figure > 0.5)
 
 
 def _looks(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
@@ -136,6 +137,39 @@ def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array
 
 
 def _finding(whole: Array, scene: Scene, figure: Array) -> Finding:
-    found, area = objects(scene, figure, whole)[:MOST_OCCURRENCES], scene.leaves.area
-    large = [inside for inside in found if area @ inside >= LEAST_SHARE * (area @ found[0])]
-    return Finding(scene, figure, [subgraph(scene, inside) for inside in large])
+    proposals = propose(scene, figure)
+    odds = proposals.odds + LIKENESS_ODDS * unit(scene.pool(proposals.members)) @ whole
+    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= odds.max() + LEAST_ODDS]
+    return Finding(scene, figure, [subgraph(scene, inside) for inside in _instructive(scene, proposals.members[sure])])
+
+
+def _instructive(scene: Scene, objects: Array) -> Array:
+    area = objects @ scene.leaves.area
+    largest = np.argsort(-area, kind="stable")[:MOST_OCCURRENCES]
+    return objects[largest[area[largest] >= LEAST_SHARE * area.max(initial=0)]]
+
+
+def _marked_finding(scene: Scene, figure: Array, marks: Marks) -> Finding:
+    drawn = marks.figure > 0.5
+    objects = np.array([*marks.objects, *(_in_box(scene, figure & ~drawn, box) for box in marks.boxes)], bool)
+    objects = _instructive(scene, objects.reshape(-1, len(figure)))
+    lesson = Lesson(np.frombuffer(marks.digest, np.uint8), _known(scene, marks), unit(scene.pool(marks.wrong)))
+    shares = np.maximum(marks.figure, figure & ~drawn)
+    return Finding(scene, shares, [subgraph(scene, inside) for inside in objects], lesson)
+
+
+def _in_box(scene: Scene, figure: Array, box: Array) -> Array:
+    """Of the objects that reach into a box, the one that fills it from side to side."""
+    if not (figure & box).any():
+        return box
+    if not len(members := propose(scene, figure & box).members):
+        return figure & box
+    extents = np.array([np.ptp(scene.leaves.centre[inside], axis=0).prod() for inside in members])
+    area = members @ scene.leaves.area
+    return members[np.argmin(np.where(extents >= 0.8 * extents.max(), area, np.inf))]
+
+
+def _known(scene: Scene, marks: Marks) -> Array:
+    """(patches,) those that labels speak of."""
+    said = ~marks.others if marks.complete else (marks.figure > 0.5) | ~marks.possible
+    return figure_shares(scene, said) > 127

@@ -10,7 +10,8 @@ from scipy import ndimage
 
 from partgraph.detections import Detection, Mask, PartMask, PartMatch
 from partgraph.exemplar import meta_region_name
-from partgraph.learning.detection import Instance, tile
+from partgraph.learning.detection import Instance
+from partgraph.learning.tiling import tile
 from partgraph.scene import Array, Photo, Scene
 
 REACH = 3.0  # working pixels; how far an edge may move to where the colours change
@@ -28,15 +29,15 @@ def render(
     owner, part = np.zeros((2, len(scene.leaves)), np.int32)
     for number, instance in enumerate(instances, 1):
         free = instance.found.inside & (owner == 0)
-        owner[free], part[free] = number, tile(scene, instance, level)[free]
+        owner[free], part[free] = number, tile(instance, level)[free]
     if not instances:
         return [], np.zeros(photo.pixels.shape[:2], np.int32), np.zeros(photo.pixels.shape[:2], np.int32)
     owners, parts = _snap(photo.pixels, scene, owner, part)
     detections = []
     for number, instance in enumerate(instances, 1):
         if (inside := owners == number).any():
-            if instance.meta_regions is not None:
-                parts[inside] = instance.meta_regions[inside]
+            if instance.meta_regions:
+                parts[inside] = instance.meta_regions.tiles[inside]
             detections.append(_detection(instance, level, inside, parts, photo.size))
             owners[inside] = len(detections)
     return detections, owners, parts
@@ -100,7 +101,7 @@ def _detection(instance: Instance, level: str, inside: Array, tiles: Array, size
     if instance.meta_regions is None:
         offered = [parts[index] for index in np.flatnonzero(model.parts.levels[level])]
     else:
-        offered = [(region, meta_region_name(region)) for region in range(model.meta_regions)]
+        offered = [(region, meta_region_name(region)) for region in range(instance.meta_regions.count)]
     matches = tuple(
         PartMatch(parts[part][0], parts[part][1], round(float(alike), 3), round(float(share), 3))
         for part, alike, share in zip(

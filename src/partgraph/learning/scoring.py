@@ -32,6 +32,10 @@ def typical_likeness(union: Union) -> Array:
     return np.exp(-variance * (1 + 1 / count) / PROPERTY_SCALE**2)
 
 
+def bar(typical: float) -> float:
+    """The fit that scores one half, in a category whose occurrences have a typical fit."""
+    return max(LEAST_FIT, min(1 - SPREADS * (1 - typical), MOST_DEMANDED * typical))
+
+
 def score(fit: float, typical: float) -> float:
-    bar = max(LEAST_FIT, min(1 - SPREADS * (1 - typical), MOST_DEMANDED * typical))
-    return float(expit((fit - bar) / SOFTNESS))
+    return float(expit((fit - bar(typical)) / SOFTNESS))

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from partgraph.category import Category, Evidence, FigureGround, Occurrence, Union
+from partgraph.category import Category, Evidence, FigureGround, Lesson, Occurrence, Union
 from partgraph.errors import StoreError
 from partgraph.exemplar import Abstraction, Closure, Exemplar
 from partgraph.queries.engine import Transaction
 from partgraph.scene import Array, Patches, Scene, unit
 
 JPEG_QUALITY = 92
+BINDING_STEPS = 64  # Its elements have a deviation of 0.1.
 
 
 def load(tx: Transaction, pgid: str) -> bytes:
@@ -33,6 +34,7 @@ def pack_scene(scene: Scene, pixels: Array) -> bytes:
         leaf_region=scene.tree.leaf_region.astype(np.int16),
         tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
         salience=scene.patches.salience.astype(np.float32),
+        binding=np.round(np.clip(scene.patches.binding * BINDING_STEPS, -127, 127)).astype(np.int8),
     )
 
 
@@ -45,7 +47,9 @@ def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
 
 def unpack_patches(blob: bytes) -> Patches:
     arrays = _unpack(blob)
-    return Patches(unit(arrays["tokens"].astype(np.float32)), arrays["salience"])
+    tokens = unit(arrays["tokens"].astype(np.float32))
+    binding = arrays.get("binding", tokens[:, :, :0]).astype(np.float32) / BINDING_STEPS  # Format 1 has none.
+    return Patches(tokens, arrays["salience"], binding)
 
 
 def pack_evidence(evidence: Evidence) -> bytes:
@@ -54,14 +58,21 @@ def pack_evidence(evidence: Evidence) -> bytes:
     }
     if evidence.exemplar:
         arrays |= {f"exemplar_{name}": array for name, array in vars(evidence.exemplar).items()}
+    if evidence.lesson:
+        arrays |= {f"lesson_{name}": array for name, array in vars(evidence.lesson).items()}
     return _pack(figure=evidence.figure, **arrays)
 
 
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     arrays = _unpack(blob)
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
-    exemplar = Exemplar(*(arrays[f"exemplar_{f.name}"] for f in fields(Exemplar))) if "exemplar_box" in arrays else None
-    return Evidence(photo, arrays["figure"], found, exemplar)
+    exemplar, lesson = _optional(Exemplar, "exemplar", arrays), _optional(Lesson, "lesson", arrays)
+    return Evidence(photo, arrays["figure"], found, exemplar, lesson)
+
+
+def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
+    names = [f"{prefix}_{field.name}" for field in fields(kind)]
+    return kind(*(arrays[name] for name in names)) if names[0] in arrays else None
 
 
 def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
@@ -90,7 +101,9 @@ def pack_model(category: Category) -> bytes:
 
 def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
     arrays = _unpack(blob)
-    return Union(*(arrays[f.name] for f in fields(Union))), FigureGround(arrays["gram"], arrays["moment"])
+    union = Union(*(arrays[f.name] for f in fields(Union)))
+    lookalikes = arrays.get("lookalikes", union.descriptors[:0])  # Format 1 has none.
+    return union, FigureGround(arrays["gram"], arrays["moment"], lookalikes)
 
 
 def _pack(**arrays: Any) -> bytes:

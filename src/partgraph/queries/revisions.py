@@ -90,10 +90,12 @@ def chain(revisions: Sequence[Revision], number: int) -> Iterator[int]:
 
 
 def evidence(tx: Transaction, revisions: Sequence[Revision], number: int) -> list[Row]:
-    """The Evidence nodes that count at a revision, in the order in which they were folded."""
+    """The Evidence nodes that count at a revision, in the order in which they were folded: each photo's latest."""
     counted = set(chain(revisions, number))
     found = [row for row in rows.nodes(tx, "Evidence", category=[revisions[0].category]) if row["revision"] in counted]
-    return sorted(found, key=lambda row: (row["revision"], row["position"]))
+    found.sort(key=lambda row: (row["revision"], row["position"]))
+    latest = {row["image"]: row for row in found}
+    return [row for row in found if latest[row["image"]] is row]
 
 
 def _revision(row: Row) -> Revision:

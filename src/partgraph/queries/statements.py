@@ -11,6 +11,10 @@ LEARNED_AMONG = """
 MATCH (c:Category {pgid: $category})-[r:LEARNED_FROM]->(i:Image) WHERE i.pgid IN $keys
 RETURN i.pgid AS key, r.occurrences AS occurrences"""
 
+EXPLAINED_AMONG = """
+MATCH (c:Category)-[r:LEARNED_FROM]->(i:Image) WHERE c.pgid IS NOT NULL AND i.pgid IN $keys AND r.occurrences > 0
+RETURN DISTINCT i.pgid AS key"""
+
 EXEMPLARS = """
 MATCH (c:Category {pgid: $category})-[r:LEARNED_FROM]->(i:Image) WHERE r.occurrences > 0 AND i.pgid IS NOT NULL
 RETURN i.pgid AS key ORDER BY key LIMIT 8"""

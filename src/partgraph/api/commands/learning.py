@@ -1,15 +1,25 @@
 """Learning categories."""
 
-from partgraph.api.commands.base import Commands, Paths, as_paths
+from pathlib import Path
+
+from partgraph.api.commands.base import Commands, PathLike, Paths, as_paths
 from partgraph.results import Learned
 
 
 class LearningCommands(Commands):
-    def learn(self, paths: Paths = (), *, name: str | None = None, collection: str | None = None) -> Learned:
+    def learn(
+        self,
+        paths: Paths = (),
+        *,
+        name: str | None = None,
+        collection: str | None = None,
+        labels: PathLike | None = None,
+    ) -> Learned:
         """Learn or grow the category `name` from the dominant recurring object, or every category that recurs.
 
-        Without paths it learns from the stored photos of the collection, or from all stored photos.
+        With `labels`, a file or a folder, it learns the labelled categories; photos that are not listed there help
+        as unlabelled ones. Without paths it learns from the stored photos of the collection, or from all.
         """
         from partgraph.api.learning import learn
 
-        return learn(self._workspace, as_paths(paths), name, collection)
+        return learn(self._workspace, as_paths(paths), name, collection, None if labels is None else Path(labels))

@@ -1,0 +1,28 @@
+"""Dividing an instance among the parts of one level of its model."""
+
+import numpy as np
+
+from partgraph.learning.detection import Instance
+from partgraph.scene import Array, unit
+
+REGION_VOTE = 0.03  # what lying in a part's matched region adds to a leaf's cosine with that part
+TRACE = 0.3  # of its usual size; an unmatched part that wins less of an instance is missing
+
+
+def tile(instance: Instance, level: str) -> Array:
+    """(leaves,) the place in one level of the part that each leaf of an instance belongs to, or -1 outside it.
+
+    Matched regions need not cover the instance, so each leaf weighs the region that it lies in with its own look.
+    """
+    scene, model, inside, pairs = instance.scene, instance.model, instance.found.inside, instance.match
+    area, centre = scene.leaves.area[inside], scene.leaves.centre[inside]
+    votes = model.graph.descriptors @ unit(scene.spread[inside] @ scene.patches.flat).T
+    for part, members in zip(pairs.left, instance.found.members[pairs.right][:, inside], strict=True):
+        distance = np.linalg.norm(centre - centre[members].mean(axis=0), axis=1) / np.sqrt(area.sum())
+        votes[part] += REGION_VOTE * members + 1e-3 / (1 + distance)  # Without descriptors, nearness decides.
+    offered = np.flatnonzero(model.parts.levels[level])
+    won = np.bincount(votes[offered].argmax(axis=0), area, len(offered)) / area.sum()
+    offered = offered[np.isin(offered, pairs.left) | (won >= TRACE * model.graph.area[offered]) | (won == won.max())]
+    tiles = np.full(len(inside), -1)
+    tiles[inside] = (np.cumsum(model.parts.levels[level]) - 1)[offered[votes[offered].argmax(axis=0)]]
+    return tiles
