@@ -75,7 +75,7 @@ class Detector:
         """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
         if (model := self.classes.get(instance.model.category.name)) is None:
             return instance
-        silhouette = snapped(photo.pixels, scene, instance.found.inside)
+        silhouette = snapped(photo.pixels, scene, instance.inside)
         seen = (
             model.recognise(RegionAdjacency(oversegment(photo.pixels, silhouette, scene.patches)))
             if silhouette.any()

@@ -10,20 +10,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from partgraph.category import Category
 from partgraph.learning.figure_ground import belief, fit
 from partgraph.learning.graph_union import union_graph
-from partgraph.learning.outline import Outliner
+from partgraph.learning.outline import Outliner, pieces
 from partgraph.learning.part_graph import part_graph
-from partgraph.learning.proposals import propose
+from partgraph.learning.proposals import FRAGMENT_GAP, Proposals, census, propose
 from partgraph.learning.scoring import SOFTNESS, bar, typical_likeness
 from partgraph.learning.subgraphs import Subgraph, subgraph
 from partgraph.learning.supervision import Marks
 from partgraph.matching.regions import likeness, match_objects
 from partgraph.matching.replicator import Match
-from partgraph.scene import Array, Scene, unit
+from partgraph.scene import Array, Leaves, Scene, unit
 
 FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
@@ -31,11 +32,11 @@ PLAUSIBLE = 0.8  # of a category's bar; it is looked for only where some region 
 SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one outline.
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
 RIVALS = 2  # the categories most like a proposal, which are matched to it
+SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
 NEARLY = -2.0  # log-odds from which something in an empty photo is remembered as a lookalike
-HOPE = 0.0  # log-odds that a match may add to what a proposal's descriptor alone promises
-
-# Log-odds of being one whole object, for a unit of each measure of the match; they add to the proposal's own.
-ODDS = {"prior": -3.3, "fit": 7.0, "agreement": 6.0, "repeated": -10.0}
+AGREEMENT_ODDS = 3.0  # log-odds of being one whole object, for each unit of matched edges a node
+USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6
+HOPELESS = -5.0  # log-odds below which a proposal is not matched; its score would be under 0.01
 
 
 class Model:
@@ -63,13 +64,13 @@ class Instance:
 
     scene: Scene
     model: Model
+    inside: Array  # (leaves,) the subgraph, and any scraps of figure that it has taken in
     found: Subgraph
     match: Match  # from the model's parts to the subgraph's nodes
     likeness: Array  # (pairs,)
     fit: float  # their weighted mean
     kind: float  # log-odds that it is of the category
     single: float  # log-odds that it is one whole object
-    measures: dict[str, float]  # those behind `single`
     meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
 
     @property
@@ -87,11 +88,13 @@ def plausible(scene: Scene, models: Sequence[Model]) -> list[Model]:
 def candidates(scene: Scene, models: Sequence[Model]) -> list[Instance]:
     """The objects in the figure of each model, whatever their scores. Those of different figures may overlap."""
     outliner = Outliner(scene.leaves)
-    return [
-        instance
-        for group, values in figures(scene, plausible(scene, models))
-        for instance in _split(scene, group, outliner(values))
-    ]
+    instances = []
+    for group, values in figures(scene, plausible(scene, models)):
+        proposals = propose(scene, outliner(values))
+        instances += _with_scraps(
+            scene.leaves, proposals.members.sum(axis=0) > 0, list(_split(scene, group, proposals))
+        )
+    return instances
 
 
 def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model], Array]]:
@@ -104,34 +107,63 @@ def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model]
         yield [models[index] for index in chosen], beliefs[chosen].mean(axis=0)
 
 
-def _split(scene: Scene, models: Sequence[Model], figure: Array) -> Iterator[Instance]:
+def _split(scene: Scene, models: Sequence[Model], proposals: Proposals) -> Iterator[Instance]:
     """The best proposal, then the best of those that it leaves room for. Only one that could be next is matched."""
-    proposals = propose(scene, figure)
     cosines = unit(scene.pool(proposals.members)) @ np.array([model.whole for model in models]).T
-    promise = (cosines / [model.typical[0] for model in models]).max(axis=1)
-    odds = proposals.odds
-    hopes = odds + ODDS["prior"] + ODDS["fit"] * promise + HOPE if scene.patches.tokens.shape[2] else odds
-    queue: list[tuple[float, int, Instance | None]] = sorted((-hope, n, None) for n, hope in enumerate(hopes.tolist()))
-    taken = np.zeros(len(figure), bool)
+    ranked, counts = np.argsort(-cosines, axis=1, kind="stable"), np.zeros((2, len(cosines)))
+    for number in np.unique(ranked[:, 0]):
+        model, own = models[number], ranked[:, 0] == number
+        fine = model.parts.levels["fine"]
+        counts[:, own] = census(
+            scene, model.graph.descriptors[fine], model.parts.union.area[fine], proposals.members[own]
+        )
+    odds = proposals.odds_given(*counts)
+    hopes = (odds + AGREEMENT_ODDS * (MOST_AGREEMENT - USUAL_AGREEMENT)).tolist()
+    queue: list[tuple[float, int, Instance | None]] = sorted((-h, n, None) for n, h in enumerate(hopes) if h > HOPELESS)
+    taken = np.zeros(len(scene.leaves), bool)
     while queue:
         _, index, instance = heapq.heappop(queue)
         if (taken & proposals.members[index]).any():
             continue
         if instance is None:
-            found = subgraph(scene, proposals.members[index])
-            rivals = [verify(scene, models[n], found, odds[index]) for n in np.argsort(-cosines[index])[:RIVALS]]
-            instance = next((rival for rival in rivals if rival.kind >= 0), max(rivals, key=lambda rival: rival.kind))
+            instance = _named(scene, [models[n] for n in ranked[index, :RIVALS]], proposals.members[index], odds[index])
             heapq.heappush(queue, (-instance.single, index, instance))
         else:
-            taken |= instance.found.inside
+            taken |= instance.inside
             yield instance
+
+
+def _with_scraps(leaves: Leaves, figure: Array, instances: list[Instance]) -> list[Instance]:
+    """A leg or a tail that no object claimed goes to the nearest one."""
+    if not (whole := [instance for instance in instances if instance.single >= 0]):
+        return instances
+    owner = np.array([instance.inside for instance in whole]).T @ np.arange(1, len(whole) + 1)
+    area, claimed = np.bincount(owner, leaves.area), owner[owner > 0]
+    nearest = KDTree(leaves.centre[owner > 0])
+    for scrap in pieces(leaves, figure & (owner == 0)):
+        gaps, places = nearest.query(leaves.centre[scrap])
+        number = np.bincount(claimed[places[gaps <= gaps.min() + FRAGMENT_GAP / 2]]).argmax()
+        if gaps.min() <= FRAGMENT_GAP and leaves.area @ scrap <= SCRAP * area[number]:
+            owner[scrap] = number
+    doubtful = [instance for instance in instances if instance.single < 0 and not owner[instance.inside].any()]
+    return [replace(instance, inside=owner == number) for number, instance in enumerate(whole, 1)] + doubtful
+
+
+def _named(scene: Scene, models: Sequence[Model], inside: Array, odds: float) -> Instance:
+    """Of the models, which come in order of likeness, the first that accepts an outline, or else the nearest to it."""
+    found, tried = subgraph(scene, inside), list[Instance]()
+    for model in models:
+        tried.append(verify(scene, model, found, odds))
+        if tried[-1].kind >= 0:
+            break
+    return max(tried, key=lambda instance: instance.kind)
 
 
 def with_lookalikes(model: Model, scene: Scene, marks: Marks) -> Marks:
     """Add what the model would report in a photo that is known to show none of the category."""
     if marks.figure.any() or marks.possible.any():
         return marks
-    misleading = [found.found.inside for found in candidates(scene, [model]) if found.kind > NEARLY]
+    misleading = [found.inside for found in candidates(scene, [model]) if found.kind > NEARLY]
     return replace(marks, wrong=np.array(misleading, bool).reshape(-1, len(scene.leaves)))
 
 
@@ -139,8 +171,8 @@ def winners(instances: Sequence[Instance]) -> list[Instance]:
     """Categories compete for each object, and the closest fit wins. The best score comes first."""
     kept: list[Instance] = []
     for instance in sorted(instances, key=lambda instance: -instance.fit * instance.score):
-        inside, area = instance.found.inside, instance.scene.leaves.area
-        taken = np.any([other.found.inside for other in kept], axis=0)
+        inside, area = instance.inside, instance.scene.leaves.area
+        taken = np.any([other.inside for other in kept], axis=0)
         if area @ (inside & taken) < SAME_OBJECT * (area @ inside):
             kept.append(instance)
     return sorted(kept, key=lambda instance: -instance.score)
@@ -155,26 +187,8 @@ def verify(scene: Scene, model: Model, found: Subgraph, odds: float) -> Instance
     typical = np.average(model.typical[pairs.left], weights=weights)
     whole = found.graph.descriptors[found.root]
     lead = whole @ model.whole - (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
-    measures = {
-        "prior": 1,
-        "fit": fitting / typical,
-        "agreement": pairs.agreement.sum() / len(found.graph),
-        "repeated": _repetition(scene, model, found.inside),
-    }
-    single = odds + sum(weight * measures[name] for name, weight in ODDS.items())
+    agreement = min(pairs.agreement.sum() / len(found.graph), MOST_AGREEMENT)
+    single = odds + AGREEMENT_ODDS * (agreement - USUAL_AGREEMENT)
     return Instance(
-        scene, model, found, pairs, alike, fitting, min(fitting - bar(typical), lead) / SOFTNESS, single, measures
+        scene, model, found.inside, found, pairs, alike, fitting, min(fitting - bar(typical), lead) / SOFTNESS, single
     )
-
-
-def _repetition(scene: Scene, model: Model, inside: Array) -> float:
-    """How far each part is strewn over a set of leaves, against the whole set: 1 if it is everywhere."""
-    parts = model.graph.descriptors[model.parts.levels["fine"]]
-    if len(parts) < 2 or not parts.shape[1]:
-        return 0.5
-    area, centre = scene.leaves.area[inside], scene.leaves.centre[inside]
-    votes = scene.spread[inside] @ (scene.patches.flat @ unit(parts - parts.mean(axis=0)).T)
-    shares = np.eye(len(parts))[(votes - area @ votes / area.sum()).argmax(axis=1)].T * area
-    centre = centre - area @ centre / area.sum()
-    between = ((shares @ centre) ** 2).sum(axis=1) @ (1 / (shares.sum(axis=1) + 1e-9))
-    return float(1 - between / (area @ (centre**2).sum(axis=1) + 1e-9))

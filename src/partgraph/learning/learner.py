@@ -14,7 +14,7 @@ from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discov
 from partgraph.learning.figure_ground import belief, figure_shares, fit, with_figure
 from partgraph.learning.folding import Finding, fold, refold  # noqa: F401
 from partgraph.learning.outline import Outliner, pieces
-from partgraph.learning.proposals import disjoint, propose
+from partgraph.learning.proposals import USUAL_REPETITION, disjoint, propose
 from partgraph.learning.scoring import score, typical_cosine
 from partgraph.learning.subgraphs import subgraph
 from partgraph.learning.supervision import Marks
@@ -25,8 +25,6 @@ ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that s
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
 LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
-LIKENESS_ODDS = 7.0  # log-odds of being a whole object, for a unit of cosine with what the photos share
-LEAST_ODDS = -3.0  # against a photo's likeliest object; a less likely one teaches no parts
 FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
 
 
@@ -138,8 +136,10 @@ def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array
 
 def _finding(whole: Array, scene: Scene, figure: Array) -> Finding:
     proposals = propose(scene, figure)
-    odds = proposals.odds + LIKENESS_ODDS * unit(scene.pool(proposals.members)) @ whole
-    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= odds.max() + LEAST_ODDS]
+    odds = proposals.odds_given(
+        USUAL_REPETITION, unit(scene.pool(proposals.members)) @ whole
+    )  # There are no parts yet.
+    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
     return Finding(scene, figure, [subgraph(scene, inside) for inside in _instructive(scene, proposals.members[sure])])
 
 

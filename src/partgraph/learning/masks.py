@@ -28,7 +28,7 @@ def render(
     """
     owner, part = np.zeros((2, len(scene.leaves)), np.int32)
     for number, instance in enumerate(instances, 1):
-        free = instance.found.inside & (owner == 0)
+        free = instance.inside & (owner == 0)
         owner[free], part[free] = number, tile(instance, level)[free]
     if not instances:
         return [], np.zeros(photo.pixels.shape[:2], np.int32), np.zeros(photo.pixels.shape[:2], np.int32)

@@ -1,53 +1,88 @@
 """From a figure to the outlines that single objects in it might have.
 
-The figure's leaves are merged by their binding into a tree, of which every large node is a proposal. Its odds of
-being one whole object come from the photo alone; matching a part graph to it then has the last word.
+Every large node of the figure's object tree is a proposal. Its odds of being one whole object come first from the
+photo alone, and then from the parts that it shows: each of a model's parts should be there, and in one place.
+The weights were fitted on the training photos of the benchmarks, and on generated heaps of their objects.
 """
 
 from dataclasses import dataclass
 
-import higra
 import numpy as np
 from scipy.spatial import KDTree
 
-from partgraph.ingest.segmentation_tree import keeping
+from partgraph.learning.object_tree import object_tree, seams
 from partgraph.learning.outline import pieces
-from partgraph.scene import Array, Leaves, Scene
+from partgraph.scene import Array, Leaves, Scene, unit
 
 SMALLEST_OBJECT = 0.002  # of the photo; about one and a half patches
 FRAGMENT_GAP = 18.0  # working pixels; a smaller piece this near an object may be its hoof or its mirror
-COLOUR_SCALE = 250  # CIELAB units that count as much as a unit of distance between bindings
-BOUND = 0.3  # the variance of the binding within one object, against its mean square
-INSEPARABLE = 0.2  # The halves of a node with less than this are not proposed.
-ELONGATED = 0.27  # the moment of inertia of an object with legs or wings, over its squared area
-EDGE_GRADIENT = 5.0  # CIELAB units a pixel, at which a border is as likely to part two objects as not
+LEAST_CLEFT = 0.12  # The halves of a node with a smaller cleft are not proposed.
 AMPLE = 0.03  # of the photo; from this size on, an outline is no surer for being larger
 
 # Log-odds of being one whole object, for a unit of each measure.
-ODDS = {"unbound": -13.0, "joined": -2.3, "seam": -0.6, "straggling": -2.5, "small": -1.0, "share": 3.5}
+ODDS = {
+    "prior": 2.5,
+    "share": 5.5,
+    "joined": -3.6,
+    "seam": -0.5,
+    "waist": 0.4,
+    "ragged": -2.1,
+    "small": -0.8,
+    "apart": -4,
+}
+COVERAGE_ODDS = 6.2
+REPETITION_ODDS = -29.0  # times the variance of the binding: a round or plain object repeats its parts, but is bound
+USUAL_REPETITION, USUAL_COVERAGE = 0.25, 0.8  # of single objects, for a model that has no parts to count
 
 
 @dataclass(frozen=True)
 class Proposals:
     members: Array  # (proposals, leaves) bool; two are nested or apart
-    measures: dict[str, Array]  # (proposals,) for each key of ODDS
+    odds: Array  # (proposals,) from the photo alone
+    variance: Array  # (proposals,) of the binding within each, against its mean square
 
-    @property
-    def odds(self) -> Array:
-        return np.sum([weight * self.measures[name] for name, weight in ODDS.items()], axis=0)
+    def odds_given(self, repetition: Array | float, coverage: Array | float) -> Array:
+        return self.odds + REPETITION_ODDS * self.variance * repetition + COVERAGE_ODDS * coverage
 
 
 def propose(scene: Scene, figure: Array) -> Proposals:
-    """Without a binding, the proposals are the figure's connected pieces."""
-    leaves, smallest = scene.leaves, SMALLEST_OBJECT * scene.leaves.area.sum()
+    """Without a binding, the proposals are the figure's connected pieces, and nothing is held against them."""
+    leaves, binding, smallest = scene.leaves, scene.patches.binding, SMALLEST_OBJECT * scene.leaves.area.sum()
     connected = np.array(pieces(leaves, figure), bool).reshape(-1, len(leaves))
-    members = connected[connected @ leaves.area >= smallest]
-    variance = np.zeros(len(members))
-    if len(members) and scene.patches.binding.shape[2]:
-        near = KDTree(leaves.centre[members.any(axis=0)]).query(leaves.centre, distance_upper_bound=FRAGMENT_GAP)[0]
-        figure = connected[connected @ np.isfinite(near)].any(axis=0)
-        members, variance = _bound_together(scene, figure, smallest)
-    return Proposals(members, _measures(leaves, figure, members) | {"unbound": np.maximum(variance - BOUND, 0)})
+    large = connected[connected @ leaves.area >= smallest]
+    if not len(large) or not binding.shape[2]:
+        return Proposals(large, *np.zeros((2, len(large))))
+    gap = KDTree(leaves.centre[large.any(axis=0)]).query(leaves.centre, distance_upper_bound=FRAGMENT_GAP)[0]
+    connected = connected[connected @ np.isfinite(gap)]
+    tree = object_tree(scene, connected)
+    keep = (tree.members @ leaves.area >= smallest) & (tree.cleft[tree.parent] > LEAST_CLEFT)
+    keep[-1] = True
+    members, bound = tree.members[keep], scene.spread @ binding.reshape(-1, binding.shape[2])
+    weights = members * leaves.area.astype(np.float32)
+    variance = 1 - ((weights @ bound) ** 2).sum(axis=1) / weights.sum(axis=1) / (weights @ (bound**2).sum(axis=1))
+    measures = _measures(leaves, connected, members) | {"prior": 1, "waist": np.log(tree.waist[keep])}
+    return Proposals(members, np.asarray(sum(weight * measures[name] for name, weight in ODDS.items())), variance)
+
+
+def census(scene: Scene, parts: Array, areas: Array, members: Array) -> tuple[Array, Array]:
+    """How the parts, given as descriptors and areas, are found in each set of leaves.
+
+    Repetition is how far each part is strewn, against the whole set: 1 if every part is everywhere. Coverage is
+    the Bhattacharyya coefficient between the shares that the parts take and those that they should.
+    """
+    if len(parts) < 2 or not parts.shape[1]:
+        return np.full(len(members), USUAL_REPETITION), np.full(len(members), USUAL_COVERAGE)
+    votes = scene.spread @ (scene.patches.flat @ unit(parts - parts.mean(axis=0)).T)
+    repetition, coverage, nearest = *np.zeros((2, len(members))), votes.argmax(axis=1)
+    for index, inside in enumerate(members):
+        shares = scene.leaves.area[inside] / (scene.leaves.area @ inside)
+        coverage[index] = np.sqrt(np.bincount(nearest[inside], shares, len(parts)) * areas / areas.sum()).sum()
+        # What all its leaves share, such as a colour or a breed, says nothing of which part each is.
+        part = (votes[inside] - shares @ votes[inside]).argmax(axis=1)
+        offsets = (scene.leaves.centre[inside] - shares @ scene.leaves.centre[inside]).T
+        between = sum(np.bincount(part, shares * axis) ** 2 for axis in offsets) / (np.bincount(part, shares) + 1e-12)
+        repetition[index] = 1 - between.sum() / ((offsets**2 @ shares).sum() + 1e-9)
+    return repetition, coverage
 
 
 def disjoint(members: Array, odds: Array) -> list[int]:
@@ -60,38 +95,16 @@ def disjoint(members: Array, odds: Array) -> list[int]:
     return chosen
 
 
-def _bound_together(scene: Scene, figure: Array, smallest: float) -> tuple[Array, Array]:
-    """The large nodes of Ward's tree over a figure's leaves, and the relative variance of the binding in each."""
-    leaves, binding = scene.leaves, scene.patches.binding
-    if figure.sum() == 1:
-        return figure[None], np.zeros(1)
-    # Leaves are neighbours where their Voronoi cells touch, so that a fence or a rider does not part an object.
-    ends = np.sort(KDTree(leaves.centre[figure]).query(leaves.centre)[1][leaves.edges], axis=1)
-    area = leaves.area[figure]
-    graph = higra.UndirectedGraph(len(area))
-    graph.add_edges(*np.divmod(np.unique(ends[ends[:, 0] < ends[:, 1]] @ [len(area), 1]), len(area)))
-    bound = (scene.spread[figure] @ binding.reshape(-1, binding.shape[2])).astype(float)
-    features = np.column_stack([bound, leaves.colour[figure] / COLOUR_SCALE])
-    tree, _ = higra.binary_partition_tree_ward_linkage(graph, features, area, altitude_correction="none")
-    columns = np.column_stack([np.ones(len(area)), (bound**2).sum(axis=1), bound]) * area[:, None]
-    sums, parent = higra.accumulate_sequential(tree, columns, higra.Accumulators.sum), tree.parents()
-    size, squares, totals = sums[:, 0], sums[:, 1], sums[:, 2:]
-    variance = 1 - (totals**2).sum(axis=1) / (size * squares)
-    keep = (size >= smallest) & (variance[parent] > INSEPARABLE)
-    keep[-1] = True
-    members = np.zeros((keep.sum(), len(leaves)), bool)
-    members[:, figure] = keeping(parent, np.arange(len(area)), keep).members
-    return members, variance[keep]
-
-
-def _measures(leaves: Leaves, figure: Array, members: Array) -> dict[str, Array]:
-    area, y, x, yy, _, xx = (members @ leaves.moments).T
+def _measures(leaves: Leaves, connected: Array, members: Array) -> dict[str, Array]:
+    figure, within = connected.sum(axis=0) > 0, (members * leaves.area) @ connected.T
+    area, inner = within.sum(axis=1), figure[leaves.edges].all(axis=1)
     outline = members[:, leaves.edges[:, 0]] != members[:, leaves.edges[:, 1]]
-    inner = leaves.border * figure[leaves.edges].all(axis=1)
+    length, joined, seam = (outline @ np.array([leaves.border, leaves.border * inner, seams(leaves) * inner], "f").T).T
     return {
-        "joined": outline @ inner / (outline @ leaves.border + 1),  # the share of its outline that other figure has
-        "seam": outline @ (inner / (1 + (leaves.gradient / EDGE_GRADIENT) ** 2)) / np.sqrt(area),  # with no edge there
-        "straggling": np.log(np.maximum((yy + xx - (y**2 + x**2) / area) / area**2 / ELONGATED, 1)),
         "share": area / (leaves.area @ figure),
+        "joined": joined / (length + 1),  # the share of its outline that it has in common with other figure
+        "seam": np.sqrt(seam / np.sqrt(area)),  # and how much of that follows no edge
+        "ragged": np.log(np.maximum(length / np.sqrt(area), 1)),
         "small": np.log(np.maximum(AMPLE * leaves.area.sum() / area, 1)),
+        "apart": 1 - within.max(axis=1) / area,  # the share that is not in its largest connected piece
     }

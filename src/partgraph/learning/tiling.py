@@ -14,7 +14,7 @@ def tile(instance: Instance, level: str) -> Array:
 
     Matched regions need not cover the instance, so each leaf weighs the region that it lies in with its own look.
     """
-    scene, model, inside, pairs = instance.scene, instance.model, instance.found.inside, instance.match
+    scene, model, inside, pairs = instance.scene, instance.model, instance.inside, instance.match
     area, centre = scene.leaves.area[inside], scene.leaves.centre[inside]
     votes = model.graph.descriptors @ unit(scene.spread[inside] @ scene.patches.flat).T
     for part, members in zip(pairs.left, instance.found.members[pairs.right][:, inside], strict=True):
