@@ -139,8 +139,13 @@ class Scene:
 
 def spread(leaves: Leaves, patches: Patches) -> sparse.csr_array:
     """(leaves, patches): bilinear weights that carry values from patches to the leaves' centres."""
-    grid = np.array(patches.salience.shape)
-    at = np.clip((leaves.centre + 0.5) * grid / leaves.labels.shape - 0.5, 0, grid - 1)
+    return bilinear((leaves.centre + 0.5) / leaves.labels.shape, patches.salience.shape)
+
+
+def bilinear(points: Array, shape: tuple[int, ...]) -> sparse.csr_array:
+    """(points, cells): the weights that interpolate a grid at points, given as shares of its height and width."""
+    grid = np.array(shape)
+    at = np.clip(points * grid - 0.5, 0, grid - 1)
     corners = at.astype(int)[:, None] + [[0, 0], [0, 1], [1, 0], [1, 1]]
     weights = (1 - np.abs(corners - at[:, None])).prod(axis=2).astype(np.float32)
     columns = np.minimum(corners, grid - 1) @ [grid[1], 1]

@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy.special import logit
 
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.api.generic import class_of
+from partgraph.category import Category
 from partgraph.detections import Detection
 from partgraph.errors import NotFoundError
 from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse
 from partgraph.learning.detection import Instance, MetaRegions, Model, candidates, winners
 from partgraph.learning.masks import render, snapped
+from partgraph.learning.rotations import turned_scenes
 from partgraph.queries import categories
 from partgraph.queries.detections import Searched
 from partgraph.queries.engine import Transaction
@@ -44,6 +47,7 @@ class Detector:
     searched: dict[str, Searched]
     models: list[Model]
     classes: dict[str, GenericModel]
+    texels: list[Category]
 
     @classmethod
     def load(cls, tx: Transaction, names: Sequence[str] = ()) -> "Detector":
@@ -56,20 +60,31 @@ class Detector:
             name: Searched(item.pgid, item.category.revision, classes[name].node if name in classes else None)
             for name, item in stored.items()
         }
-        return cls(searched, [Model(item.category) for item in stored.values()], classes)
+        models = [Model(item.category) for item in stored.values() if not item.category.texel]
+        return cls(searched, models, classes, [item.category for item in stored.values() if item.category.texel])
 
     def in_photo(self, photo: Photo, backbone: Backbone, search: Search) -> Found:
-        return self.in_scene(photo, analyse(photo, backbone), search)
+        scene = analyse(photo, backbone)
+        turned = turned_scenes(photo.pixels, scene, self.models, backbone) if search.rotations else []
+        return self.in_scene(photo, scene, search, turned)
 
-    def in_scene(self, photo: Photo, scene: Scene, search: Search) -> Found:
+    def in_scene(self, photo: Photo, scene: Scene, search: Search, turned: Sequence[Scene] = ()) -> Found:
         """Without the backbone, as for a stored photo."""
         likely = [
             self._recognised(photo, scene, found)
-            for found in candidates(scene, self.models)
+            for view in (scene, *turned)
+            for found in candidates(view, self.models)
             if found.score >= search.threshold
         ]
         instances = winners([found for found in likely if found and found.score >= search.threshold])
-        return Found(scene, *render(photo, scene, instances, search.level))
+        detections, owners, parts = render(photo, scene, instances, search.level)
+        for category in self.texels:  # Elements may lie on an object, and do not compete with it.
+            from partgraph.texels.recognition import find_elements
+
+            elements, numbers, tiles = find_elements(category, photo, search.threshold)
+            owners, parts = np.where(numbers, numbers + len(detections), owners), np.where(numbers, tiles, parts)
+            detections += elements
+        return Found(scene, detections, owners, parts)
 
     def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
         """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""

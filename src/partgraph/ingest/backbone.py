@@ -24,7 +24,7 @@ MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]],
 
 
 class Backbone(Protocol):
-    def __call__(self, pixels: Array) -> Patches: ...
+    def __call__(self, pixels: Array, count: int = PATCHES) -> Patches: ...
 
 
 def load_backbone(name: str, weights: Path | None, threads: int = 1) -> Backbone:
@@ -46,8 +46,8 @@ class Dinov2:
         options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, pixels: Array) -> Patches:
-        columns, rows = fitted(pixels.shape, PATCHES)
+    def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:
+        columns, rows = fitted(pixels.shape, count)
         resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
         patches = ((np.asarray(resized) - MEAN) / DEVIATION).reshape(rows, PATCH, columns, PATCH, 3)
         inputs = {
@@ -81,9 +81,9 @@ def _resampler(size: int) -> Array:
     return np.asarray(identity.resize((TRAINED_GRID, size), Image.Resampling.BICUBIC))
 
 
-def plain_patches(pixels: Array) -> Patches:
+def plain_patches(pixels: Array, count: int = PATCHES) -> Patches:
     """No tokens; a patch stands out as far as its colour differs from the colours along the photo's edge."""
-    colour = np.asarray(Image.fromarray(pixels).resize(fitted(pixels.shape, PATCHES), Image.Resampling.BOX), np.float32)
+    colour = np.asarray(Image.fromarray(pixels).resize(fitted(pixels.shape, count), Image.Resampling.BOX), np.float32)
     frame = colour[~ndimage.binary_erosion(np.ones(colour.shape[:2], bool))]
     distance = np.quantile(np.linalg.norm(colour[:, :, None] - frame, axis=3), 0.1, axis=2) + 1
     nothing = np.zeros((*distance.shape, 0), np.float32)

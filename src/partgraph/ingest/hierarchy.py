@@ -5,14 +5,17 @@ from partgraph.ingest.leaves import find_leaves, working_copy
 from partgraph.ingest.properties import region_properties
 from partgraph.ingest.segmentation_tree import project, segment
 from partgraph.ingest.voronoi import neighbour_strengths
-from partgraph.scene import Hierarchy, Photo, Scene, Tree, spread
+from partgraph.scene import Hierarchy, Leaves, Patches, Photo, Scene, Tree, spread
 
 
 def analyse(photo: Photo, backbone: Backbone) -> Scene:
-    leaves, patches = find_leaves(working_copy(photo.pixels)), backbone(photo.pixels)
+    return scene_of(photo.key, find_leaves(working_copy(photo.pixels)), backbone(photo.pixels))
+
+
+def scene_of(key: str, leaves: Leaves, patches: Patches) -> Scene:
     to_leaves = spread(leaves, patches)
     tree = segment(leaves, to_leaves @ project(patches.flat), to_leaves @ patches.salience.ravel())
-    return Scene(photo.key, leaves, patches, tree)
+    return Scene(key, leaves, patches, tree)
 
 
 def describe(scene: Scene, tree: Tree) -> Hierarchy:
