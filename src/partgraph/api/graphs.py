@@ -3,16 +3,15 @@
 from pathlib import Path
 
 import networkx as nx
-import numpy as np
 from PIL import Image
 
+from partgraph.api.browsing import examples, find_category, is_abstracted
 from partgraph.api.generic import draw_closure, pictured
 from partgraph.formats.diagram import EXAMPLES, diagram, example
 from partgraph.ingest.photos import PhotoFile
-from partgraph.queries import categories, codec, images, revisions, rows
+from partgraph.queries import images, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
-from partgraph.scene import Tree
 
 EXAMPLE_PHOTOS = 32  # the latest, from which crops are taken
 
@@ -30,9 +29,9 @@ def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:
 
 
 def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
-    if not (found := rows.nodes(tx, "Category", name=[name])):
-        raise revisions.no_category(name)
-    return _graph(tx, found[0], "name", (PART_CONTAINS, PART_NEIGHBOR), category=[found[0]["pgid"]])
+    category = find_category(tx, name)
+    category["abstracted"] = is_abstracted(tx, category["pgid"])
+    return _graph(tx, category, "name", (PART_CONTAINS, PART_NEIGHBOR), category=[category["pgid"]])
 
 
 def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **among: list[str]) -> nx.MultiDiGraph:
@@ -50,23 +49,18 @@ def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **am
 
 def show(tx: Transaction, name: str) -> Image.Image:
     graph = category_graph(tx, name)
-    if rows.pgids(tx, "Abstraction", category=[graph.graph["pgid"]]):
+    if graph.graph["abstracted"]:
         return draw_closure(*pictured(tx, name))
     whole, *parts = graph
     coarse = [part for part in parts if graph.nodes[part]["coarse"]]
     fine = [part for part in parts if graph.nodes[part]["fine"] and part not in coarse]
     columns = [column for column in ([whole], coarse, fine) if column]
-    examples: dict[str, list[Image.Image]] = {part: [] for column in columns for part in column}
-    history = revisions.history(tx, graph.graph["pgid"])
-    counted = [row for row in revisions.evidence(tx, history, len(history)) if row["occurrences"]][-EXAMPLE_PHOTOS:]
-    stored = images.load(tx, [row["image"] for row in counted])
-    for evidence, image in zip(categories.read_evidence(tx, counted), stored, strict=True):
-        pixels, labels, leaf_region = codec.unpack_pixels(image.blob)
-        members, occurrence = Tree(image.parent, leaf_region).members, evidence.occurrences[0]
-        outline = np.unpackbits(occurrence.outline).view(bool)[labels]
-        regions = dict(zip(occurrence.parts.tolist(), occurrence.regions, strict=True))
-        for part, crops in examples.items():
-            if len(crops) < EXAMPLES and (number := graph.nodes[part]["number"]) in regions:
-                mask = outline if part == whole else outline & members[regions[number]].any(axis=0)[labels]
-                crops.append(example(pixels, mask, outline))
-    return diagram(graph, columns, examples)
+    shown = examples(tx, name, 0, EXAMPLE_PHOTOS)
+    crops = {
+        part: [
+            example(e.photo.pixels, e.mask(part), e.outline) for e in [e for e in shown if part in e.parts][:EXAMPLES]
+        ]
+        for column in columns
+        for part in column
+    }
+    return diagram(graph, columns, crops)

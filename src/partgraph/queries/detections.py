@@ -4,11 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from partgraph.detections import PhotoDetections
+from pycocotools import mask as coco
+
+from partgraph.detections import Mask, PhotoDetections
 from partgraph.queries import rows, statements
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import meta_region_id, part_id
-from partgraph.queries.schema import IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, SHOWS_META, Link
+from partgraph.queries.schema import HAS_OUTLINE, IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, SHOWS_META, Link
+
+BOX = ("x", "y", "width", "height")
+LABELS = ("Detection", "Outline")  # An outline is long, and stays out of the way of `RETURN d`.
 
 
 class Searched(NamedTuple):
@@ -35,9 +40,10 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
             pgid = f"{category}/{key}/{number}"
             nodes.append(
                 {"pgid": pgid, "category": category, "image": key, "number": number, "revision": revision}
-                | {"score": found.score, "area": found.mask.area}
-                | dict(zip(("x", "y", "width", "height"), found.mask.box, strict=True))
+                | {"score": found.score, "area": found.mask.area, "counts": found.mask.counts}
+                | box_columns(found.mask)
             )
+            links[HAS_OUTLINE].append({"source": pgid, "target": pgid})
             links[IN_IMAGE].append({"source": pgid, "target": key})
             links[OF_CATEGORY].append({"source": pgid, "target": category})
             links[MATCHED] += [vars(m) | {"source": pgid, "target": part_id(category, m.id)} for m in found.matches]
@@ -46,10 +52,22 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
                 links[SHOWS if median is None else SHOWS_META].append(
                     {"source": pgid, "target": target, "area": part.mask.area}
                 )
-    rows.create_nodes(tx, "Detection", nodes)
+    for label in LABELS:
+        rows.create_nodes(tx, label, nodes)
     for link, found_links in links.items():
         rows.create_links(tx, link, found_links)
 
 
 def delete(tx: Transaction, **among: list[str]) -> None:
-    rows.delete_nodes(tx, "Detection", rows.pgids(tx, "Detection", **among))
+    for label in LABELS:
+        rows.delete_nodes(tx, label, rows.pgids(tx, label, **among))
+
+
+def box_columns(mask: Mask) -> Row:
+    return dict(zip(BOX, mask.box, strict=True))
+
+
+def stored_mask(counts: str, size: tuple[int, int]) -> Mask:
+    rle = {"size": size[::-1], "counts": counts}
+    x, y, width, height = (int(value) for value in coco.toBbox(rle))
+    return Mask(size, counts, int(coco.area(rle)), (x, y, width, height))

@@ -1,0 +1,155 @@
+"""`review` and `judge`: asking about what is least certain, and learning from the answers."""
+
+import heapq
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from pycocotools import mask as coco
+
+from partgraph.api.browsing import find_category, is_abstracted, page
+from partgraph.api.detector import Detector
+from partgraph.api.examining import Standing, candidates, standing, stored
+from partgraph.api.graphs import find_photo
+from partgraph.api.ingesting import COMMIT_EVERY, restore
+from partgraph.api.workspace import Workspace, batches
+from partgraph.detections import Mask
+from partgraph.errors import NotFoundError, PartgraphError
+from partgraph.formats.overlay import overlay, save_overlay
+from partgraph.queries import rows, verdicts
+from partgraph.queries.detections import stored_mask
+from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.schema import LEARNED_FROM
+from partgraph.sights import Candidate, Review, Verdict
+from partgraph.vocabulary import THRESHOLD
+
+Box = Sequence[int]
+
+
+def doubt(score: float) -> float:
+    """Lowest for what is least certain."""
+    return abs(score - THRESHOLD)
+
+
+def review(workspace: Workspace, name: str, start: int, count: int, limit: int | None, out: Path | None) -> Review:
+    keys = workspace.store.read(partial(_search_order, name=name))
+    unjudged = (found for found in _search(workspace, name, keys[page(start, count)]) if found.correct is None)
+    found = heapq.nsmallest(sys.maxsize if limit is None else limit, unjudged, lambda c: doubt(c.detection.score))
+    if out:
+        for number, candidate in enumerate(found, 1):
+            save_overlay(out, f"{number}-{candidate.photo.key}", _picture(candidate))
+    return Review(tuple(found), min(start + count, len(keys)), len(keys))
+
+
+def standing_verdicts(tx: Transaction, name: str) -> list[Verdict]:
+    found = verdicts.standing(tx, find_category(tx, name)["pgid"])
+    return sorted((verdict for own in found.values() for verdict in own), key=lambda verdict: verdict.revision)
+
+
+def judge(workspace: Workspace, name: str, photo: str, correct: bool, outline: Mask | Box | None) -> int:
+    from partgraph.api.teaching import teach
+
+    def pull(tx: Transaction) -> tuple[Row, Row, list[Verdict]]:
+        category, image = _learned(tx, name), find_photo(tx, photo)
+        return category, image, verdicts.standing(tx, category["pgid"], image=[image["pgid"]])[image["pgid"]]
+
+    category, image, before = workspace.store.read(pull)
+    key, size = image["pgid"], (image["width"], image["height"])
+    mask = _checked(outline, size) if isinstance(outline, Mask) else _meant(workspace, category, image, before, outline)
+    new = Verdict(key, 0, correct, mask)
+
+    def record(tx: Transaction, revision: int) -> None:
+        if pull(tx)[2] != before or find_category(tx, name)["pgid"] != category["pgid"]:
+            raise PartgraphError(f"The verdicts on {image['name']} changed meanwhile; give this one again.")
+        verdicts.add(tx, category["pgid"], replace(new, revision=revision))
+
+    after = verdicts.with_verdict(before, new)
+    right, wrong = ([verdict.mask for verdict in after if verdict.correct == side] for side in (True, False))
+    return teach(workspace, name, key, right, wrong, record)
+
+
+def _learned(tx: Transaction, name: str) -> Row:
+    if is_abstracted(tx, (category := find_category(tx, name))["pgid"]):
+        raise PartgraphError(f"The category {name!r} was abstracted and takes no verdicts; grow it with `abstract`.")
+    return category
+
+
+def _search_order(tx: Transaction, name: str) -> list[str]:
+    """Photos with saved detections, least certain first, then those that the category has seen, then the rest.
+
+    Within each kind they are in order of key, which is a fair sample.
+    """
+    pgid = _learned(tx, name)["pgid"]
+    saved = sorted(rows.nodes(tx, "Detection", category=[pgid]), key=lambda row: doubt(row["score"]))
+    seen = [link["target"] for link in rows.links(tx, LEARNED_FROM, pgid=[pgid])]
+    return list(dict.fromkeys([*(row["image"] for row in saved), *seen, *rows.pgids(tx, "Image")]))
+
+
+def _search(workspace: Workspace, name: str, keys: list[str]) -> Iterator[Candidate]:
+    def pull(tx: Transaction) -> tuple[Detector, Standing]:
+        detector = Detector.load(tx, [name])
+        return detector, standing(tx, detector, keys)
+
+    detector, judged = workspace.store.read(pull)
+    photos = (
+        item for batch in batches(keys, COMMIT_EVERY) for item in workspace.store.read(partial(stored, keys=batch))
+    )
+    with workspace.mapper() as mapper:
+        found = mapper(lambda item: candidates(detector, item[0], restore(item[1])[0], judged), photos)
+        yield from chain.from_iterable(workspace.track(found, "Searching", len(keys)))
+
+
+def _picture(candidate: Candidate) -> Image.Image:
+    pixels, found = candidate.photo.pixels, candidate.detection
+    inside = np.asarray(Image.fromarray(found.mask.to_array()).resize(pixels.shape[1::-1]), np.int32)
+    return overlay(pixels, [found], inside, inside * 0)
+
+
+def _checked(mask: Mask, size: tuple[int, int]) -> Mask:
+    if tuple(mask.size) != size or not covers_photo(mask.counts, size):
+        raise PartgraphError(f"The outline is not one of this photo, which has {size[0]} by {size[1]} pixels.")
+    if not (measured := stored_mask(mask.counts, size)).area:
+        raise PartgraphError("The outline is empty; give one that `review` or `detect` found.")
+    return measured
+
+
+def covers_photo(counts: str, size: tuple[int, int]) -> bool:
+    """Whether compressed run lengths add up to the photo. pycocotools takes that on trust."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in (ord(letter) - 48 for letter in counts):
+        if not 0 <= code < 64 or shift > 30:
+            return False
+        value, shift = value | (code & 31) << shift, shift + 5
+        if code < 32:  # the last five bits of a number, the highest of which is its sign
+            runs.append(value - ((code & 16) << shift >> 4) + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return not shift and sum(runs) == size[0] * size[1] and min(runs) >= 0
+
+
+def _meant(workspace: Workspace, category: Row, image: Row, judged: list[Verdict], box: Box | None) -> Mask:
+    """The one outline in a photo that a box stands for: one that is found now, or was judged or saved earlier."""
+    if box is not None and len(box) != 4:
+        raise PartgraphError("A box is four numbers: x, y, width and height.")
+    key, size = image["pgid"], (image["width"], image["height"])
+    saved = workspace.store.read(lambda tx: rows.nodes(tx, "Outline", category=[category["pgid"]], image=[key]))
+    known = [candidate.detection.mask for candidate in _search(workspace, category["name"], [key])]
+    known += [verdict.mask for verdict in judged] + [stored_mask(row["counts"], size) for row in saved]
+    distinct = [mask for n, mask in enumerate(known) if not any(verdicts.same_object(mask, m) for m in known[:n])]
+    if box is None and len(distinct) == 1:
+        return distinct[0]
+    if box is not None and known:
+        overlaps = coco.iou([list(box)], [list(mask.box) for mask in known], [False] * len(known))[0]
+        if overlaps.max() >= verdicts.SAME_OBJECT:
+            return known[overlaps.argmax()]
+    if not known:
+        raise NotFoundError(
+            f"Nothing in {image['name']} looks like {category['name']!r}; label it with `learn --labels`."
+        )
+    boxes = ", ".join(" ".join(map(str, mask.box)) for mask in distinct[:20])
+    raise NotFoundError(f"Say which outline in {image['name']} is meant, with one of these boxes: {boxes}.")

@@ -1,0 +1,71 @@
+"""One photo, looked at closely: its regions, and what the categories make of it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from partgraph.api.browsing import copies
+from partgraph.api.detector import Detector, Search
+from partgraph.api.graphs import find_photo
+from partgraph.api.ingesting import restore
+from partgraph.api.workspace import Workspace
+from partgraph.errors import PartgraphError
+from partgraph.ingest.hierarchy import analyse, describe
+from partgraph.ingest.photos import find_photos
+from partgraph.queries import images, rows, verdicts
+from partgraph.queries.engine import Transaction
+from partgraph.scene import Photo, Scene, Tree
+from partgraph.sights import Candidate, Regions, Verdict
+
+NEAR_MISS = 0.02  # the least score at which something is still worth asking about
+
+Standing = Mapping[str, Mapping[str, Sequence[Verdict]]]  # by category, and then by photo
+
+
+def regions(tx: Transaction, photo: str) -> Regions:
+    key = find_photo(tx, photo)["pgid"]
+    (image,), copy = images.load(tx, [key]), copies(tx, [key])[key]
+    return Regions(
+        copy.photo, image.parent, image.neighbours, copy.labels, Tree(image.parent, copy.leaf_region).members
+    )
+
+
+def explain(workspace: Workspace, photo: str) -> list[Candidate]:
+    def pull(tx: Transaction) -> tuple[Detector | None, list[tuple[Photo, images.StoredImage]], Standing]:
+        keys, detector = [find_photo(tx, photo)["pgid"]], _detector(tx)
+        return detector, stored(tx, keys), standing(tx, detector, keys) if detector else {}
+
+    detector, ((copy, image),), judged = workspace.store.read(pull)
+    return candidates(detector, copy, restore(image)[0], judged) if detector else []
+
+
+def preview(workspace: Workspace, file: Path) -> tuple[Regions, list[Candidate]]:
+    if file.is_dir():
+        raise PartgraphError(f"{file} is a folder; give one photo.")
+    photo, detector = find_photos([file])[0].read(), workspace.store.read(_detector)
+    scene = analyse(photo, workspace.backbone(1))
+    tree = scene.tree
+    found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)
+    return found, candidates(detector, photo, scene, {}) if detector else []
+
+
+def stored(tx: Transaction, keys: list[str]) -> list[tuple[Photo, images.StoredImage]]:
+    found = copies(tx, keys)
+    return [(found[image.key].photo, image) for image in images.load(tx, keys)]
+
+
+def standing(tx: Transaction, detector: Detector, keys: list[str]) -> Standing:
+    return {name: verdicts.standing(tx, item.pgid, image=keys) for name, item in detector.searched.items()}
+
+
+def candidates(detector: Detector, photo: Photo, scene: Scene, judged: Standing) -> list[Candidate]:
+    """Detections and near misses, best first."""
+    found = []
+    for detection in detector.in_scene(photo, scene, Search(threshold=NEAR_MISS)).detections:
+        own = judged.get(detection.category, {}).get(photo.key, [])
+        correct = next((v.correct for v in reversed(own) if verdicts.same_object(v.mask, detection.mask)), None)
+        found.append(Candidate(photo, detection, correct))
+    return found
+
+
+def _detector(tx: Transaction) -> Detector | None:
+    return Detector.load(tx) if any(row["occurrences"] for row in rows.nodes(tx, "Category")) else None

@@ -1,0 +1,62 @@
+"""The web application: who is answered, with which headers, and what an error looks like."""
+
+import re
+import secrets
+from typing import Any
+
+from flask import Flask, Response, abort, g, render_template, request
+from werkzeug.exceptions import HTTPException
+
+from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
+from partgraph.viewer import categories, corrections, photos, questions
+from partgraph.vocabulary import THRESHOLD
+
+LARGEST_UPLOAD = 64 << 20  # bytes
+OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port, since a tunnel may forward another.
+POLICY = (
+    "default-src 'none'; script-src 'self' 'nonce-{}'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+def application(graph: PartGraph, token: str) -> Flask:
+    """The first page has the token as a parameter, and all that it loads has it at the start of the path.
+
+    A cookie would be sent to every other port of this host too.
+    """
+    app = Flask(__name__, static_url_path=f"/{token}/static")
+    app.extensions["partgraph"] = graph
+    for module in (categories, photos, questions, corrections):
+        app.register_blueprint(module.routes, url_prefix=f"/{token}/api")
+
+    @app.before_request
+    def admit() -> None:
+        g.nonce, host = secrets.token_urlsafe(), request.headers.get("Host", "")
+        if not OWN_HOST.fullmatch(host) or request.origin not in (None, f"http://{host}"):
+            abort(403, "The viewer answers only its own page, on this machine.")
+        given = request.args.get("token", request.path.split("/")[1])
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            abort(403, "Open the whole address that `partgraph view` printed; it is new at each start.")
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers["Content-Security-Policy"] = POLICY.format(g.nonce)
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "no-referrer"
+        response.headers.setdefault("Cache-Control", "no-store")  # Photos stay out of the browser's disk cache.
+        return response
+
+    @app.get("/")
+    def index() -> str:
+        return render_template("index.html", threshold=THRESHOLD, largest_upload=LARGEST_UPLOAD)
+
+    @app.errorhandler(HTTPException)
+    def refused(error: HTTPException) -> tuple[dict[str, Any], int]:
+        return {"error": error.description}, error.code or 500
+
+    @app.errorhandler(PartgraphError)
+    def failed(error: PartgraphError) -> tuple[dict[str, Any], int]:
+        status = 404 if isinstance(error, NotFoundError) else 503 if isinstance(error, StoreError) else 400
+        return {"error": str(error)}, status
+
+    return app

@@ -1,0 +1,104 @@
+"""What the pages about photos show."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flask import Blueprint, abort, request
+
+from partgraph import UnreadablePhotoError
+from partgraph.sights import Candidate, Regions
+from partgraph.viewer.drawing import STAGE, TILE, Frame, colour
+from partgraph.viewer.requests import graph, paging
+
+routes = Blueprint("photos", __name__)
+
+LONGEST_FILE_NAME = 255  # bytes
+
+
+@routes.get("/photos")
+def listed() -> dict[str, Any]:
+    found = graph.photos(search=request.args.get("search", ""), category=request.args.get("category"), **paging())
+    return {"photos": [Frame(photo, TILE).picture() for photo in found.photos], "total": found.total}
+
+
+@routes.get("/photos/<key>/regions")
+def regions(key: str) -> dict[str, Any]:
+    return _regions(graph.regions(key))
+
+
+@routes.get("/photos/<key>/candidates")
+def candidates(key: str) -> list[dict[str, Any]]:
+    return [_candidate(candidate) for candidate in graph.explain(key)]
+
+
+@routes.get("/review")
+def review() -> dict[str, Any]:
+    found = graph.review(request.args["name"], **paging())
+    pictures = {c.photo.key: Frame(c.photo, STAGE).picture() for c in found.candidates}
+    return vars(found) | {"candidates": [_candidate(c) for c in found.candidates], "pictures": pictures}
+
+
+@routes.post("/preview")
+def preview() -> dict[str, Any]:
+    with _uploaded() as file:
+        found, seen = graph.preview(file)
+    return _regions(found) | {"candidates": [_candidate(candidate) for candidate in seen]}
+
+
+@routes.post("/photos")
+def keep() -> dict[str, Any]:
+    with _uploaded() as file:
+        ingested = graph.ingest(file)
+        if ingested.skipped:
+            raise UnreadablePhotoError(ingested.skipped[0])
+    return {"key": ingested.keys[0]}
+
+
+@contextmanager
+def _uploaded() -> Iterator[Path]:
+    """The request's body as a file, alone in a private folder."""
+    name = request.args["name"]
+    if Path(name).name != name or name in ("", "..") or "\0" in name or len(name.encode()) > LONGEST_FILE_NAME:
+        abort(400, "That cannot be the name of a file; rename it.")
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, name)).write_bytes(request.get_data())
+        try:
+            yield file
+        except UnreadablePhotoError as error:
+            abort(400, str(error).replace(str(file), name))
+
+
+def _regions(found: Regions) -> dict[str, Any]:
+    frame, labels = Frame(found.photo, STAGE), found.labels
+    y, x = np.indices(labels.shape)
+    y, x = y * frame.extent[1] // len(labels), x * frame.extent[0] // labels.shape[1]
+    planes = [None, x.ravel(), y.ravel(), *found.photo.pixels[y, x].reshape(-1, 3).T]
+    sums = found.members @ np.stack([np.bincount(labels.ravel(), plane) for plane in planes], axis=1)
+    means = (sums[:, 1:] / sums[:, :1]).round().astype(int).tolist()
+    listed = [
+        {"number": number, "parent": int(parent), "area": sums[number, 0] / labels.size}
+        | {"centre": means[number][:2], "colour": means[number][2:], "path": frame.path(found.mask(number))}
+        | {"neighbours": [[int(other), float(row[other])] for other in np.flatnonzero(row)]}
+        for number, (parent, row) in enumerate(zip(found.parent, found.neighbours, strict=True))
+    ]
+    return {"picture": frame.picture(), "size": found.photo.size, "regions": listed}
+
+
+def _candidate(candidate: Candidate) -> dict[str, Any]:
+    found, frame = candidate.detection, Frame(candidate.photo, STAGE)
+    near = Frame.around_box(candidate.photo, TILE, found.mask.box)
+    return asdict(found) | {
+        "photo": candidate.photo.key,
+        "correct": candidate.correct,
+        "window": near.window,
+        "outline": frame.path(found.mask.to_array()),
+        "parts": [
+            {"name": part.name, "colour": colour(part.id), "path": frame.path(part.mask.to_array())}
+            for part in found.parts
+        ],
+    }

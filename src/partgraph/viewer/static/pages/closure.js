@@ -1,0 +1,73 @@
+// An abstracted class: its closure graph with the median marked, beside the exemplars that reach a chosen node.
+
+import { useMemo, useState } from "preact/hooks";
+import { Diagram } from "../diagram.js";
+import { useAnswer } from "../server.js";
+import { Await, counted, html, Tile, Tint, useKeys } from "../ui.js";
+
+const [ACROSS, UP] = [116, 150]; // pixels between nodes
+
+/** Exemplars along the bottom, and above them a row for each size, with every node near those that it came from. */
+function drawing({ nodes, arcs }) {
+  const sizes = [...new Set(nodes.filter((node) => !node.photo).map((node) => node.regions))].sort((a, b) => b - a);
+  const rows = [null, ...sizes].map((size) => nodes.filter((node) => (node.photo ? null : node.regions) === size));
+  const at = new Map();
+  const pull = ({ number }) =>
+    arcs
+      .filter(({ source, target }) => target === number && at.has(source))
+      .reduce((sum, { source }, _, all) => sum + at.get(source).x / all.length, 0);
+  const width = ACROSS * Math.max(...rows.map((row) => row.length));
+  rows.forEach((row, level) =>
+    row
+      .sort((one, other) => pull(one) - pull(other))
+      .forEach(({ number }, place) => at.set(number, { x: (width * (place + 0.5)) / row.length, y: -UP * level })),
+  );
+  return [
+    ...nodes.map(({ number, regions, median, icon }) => ({
+      data: { id: `${number}`, label: median ? "Median" : counted(regions, "region"), size: 68, icon },
+      position: at.get(number),
+      classes: median ? "painting marked" : "painting",
+    })),
+    ...arcs.map(({ source, target, merges }) => ({ data: { source, target, label: `${merges}` }, classes: "arrow" })),
+  ];
+}
+
+export function Closure({ name }) {
+  const state = useAnswer("closure", { name });
+  return html`<${Await} state=${state}>${(closure) => html`<${Explorer} name=${name} closure=${closure} />`}<//>`;
+}
+
+function Explorer({ name, closure }) {
+  const [chosen, choose] = useState();
+  const { nodes, colours } = closure;
+  const node = nodes.find(({ number }) => `${number}` === chosen) ?? nodes.find(({ median }) => median);
+  const seen = useAnswer("abstraction", { name, number: node.number });
+  const step = (by) => choose(`${nodes.at((nodes.indexOf(node) + by) % nodes.length).number}`);
+  useKeys({ ArrowRight: () => step(1), ArrowLeft: () => step(-1), Escape: choose });
+
+  const tile = (example) => html`
+    <${Tile} picture=${example} lit=${example.outline}>
+      ${example.parts.map(({ path }, region) => html`<${Tint} path=${path} colour=${colours[region]} />`)}
+    <//>
+  `;
+  const exemplars = nodes.filter(({ photo }) => photo).length;
+  return html`
+    <div class="split">
+      <section class="card pinned">
+        <header>
+          <h2>Closure graph</h2>
+          <span class="legend"><i class="contains"></i>abstracts to, by so many merges <i class="median"></i>median</span>
+        </header>
+        <${Diagram} label="The closure graph" elements=${useMemo(() => drawing(closure), [closure])} chosen=${chosen} onChoose=${choose} />
+      </section>
+      <section class="card">
+        <header><h2>${node.median ? "The median" : node.photo ? "An exemplar" : `Abstraction ${node.number}`}</h2></header>
+        <p class="facts">
+          ${counted(node.regions, "region")}, which ${node.exemplars} of ${counted(exemplars, "exemplar")} can reach by
+          ${" "}merges alone. It is ${node.distance} merges and splits from them all${node.median && ", and no node is nearer"}.
+        </p>
+        <${Await} state=${seen}>${(examples) => html`<div class="tiles">${examples.map(tile)}</div>`}<//>
+      </section>
+    </div>
+  `;
+}

@@ -1,0 +1,34 @@
+// The stored photos, a page at a time.
+
+import { useAnswer } from "../server.js";
+import { Await, counted, Empty, Heading, html, link, Pager, Tile } from "../ui.js";
+
+const PAGE = 30; // photos
+
+export function Photos({ given: { search, category, start = 0 } }) {
+  const state = useAnswer("photos", { search, category, start, count: PAGE });
+  const categories = useAnswer("categories").answer ?? [];
+  const show = (changed) => location.replace(link("photos", { search, category, ...changed }));
+
+  const tiles = ({ photos, total }) => html`
+    <div class="tiles large">${photos.map((photo) => html`<${Tile} key=${photo.key} picture=${photo} fill />`)}</div>
+    <${Pager} start=${Number(start)} count=${PAGE} total=${total} onChange=${(to) => show({ start: to })} />
+  `;
+  const advice = search || category ? "Try another name or category." : "Add some with `partgraph ingest photos/`.";
+  return html`
+    <${Heading} title="Photos" facts=${state.answer && counted(state.answer.total, "photo")}>
+      <input
+        type="search"
+        placeholder="Name, then Enter"
+        aria-label="Search by name"
+        defaultValue=${search}
+        onChange=${(event) => show({ search: event.target.value || null })}
+      />
+      <select aria-label="Category" value=${category ?? ""} onChange=${(event) => show({ category: event.target.value || null })}>
+        <option value="">Any category</option>
+        ${categories.map(({ name }) => html`<option value=${name}>${name}</option>`)}
+      </select>
+    <//>
+    <${Await} state=${state}>${(page) => (page.total ? tiles(page) : html`<${Empty} title="No photos" text=${advice} />`)}<//>
+  `;
+}
