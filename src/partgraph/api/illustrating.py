@@ -76,7 +76,7 @@ def _is_of(category: str, row: Mapping[str, Any]) -> bool:
 
 def _crops(tx: Transaction, subjects: list[list[Subject]]) -> list[list[Crop]]:
     flat = [subject for own in subjects for subject in own]
-    found = copies(tx, [node.get("image", node["pgid"]) for _, node in flat])
+    found = copies(tx, [node["pgid" if label == "Image" else "image"] for label, node in flat])
     parents = browsing.parents(tx, sorted({node["image"] for label, node in flat if label == "Region"}))
     members = {key: Tree(parent, found[key].leaf_region).members for key, parent in parents.items()}
     counts = {node["pgid"]: node["counts"] for label, node in flat if label == "Verdict"}

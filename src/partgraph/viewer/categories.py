@@ -14,6 +14,8 @@ from partgraph.viewer.requests import graph, paging
 
 routes = Blueprint("categories", __name__)
 
+MOST_COVERS = 3  # examples of each category
+
 
 @routes.get("/categories")
 def listed() -> list[dict[str, Any]]:
@@ -22,7 +24,7 @@ def listed() -> list[dict[str, Any]]:
 
 @routes.get("/covers")
 def covers() -> list[dict[str, Any]]:
-    found = graph.covers(**paging())
+    found = graph.covers(**paging(), each=min(request.args.get("each", 1, int), MOST_COVERS))
     return [{"name": name, "examples": [_example(example) for example in own]} for name, own in found.items()]
 
 
@@ -68,8 +70,8 @@ def history() -> list[dict[str, Any]]:
 
 
 @routes.get("/taxonomy")
-def taxonomy() -> list[dict[str, Any]]:
-    return graph.query("taxonomy")
+def taxonomy() -> dict[str, Any]:
+    return {"rows": graph.query("taxonomy"), "members": graph.query("subcategories")}
 
 
 def _example(example: Example) -> dict[str, Any]:

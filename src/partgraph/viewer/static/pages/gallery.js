@@ -10,7 +10,7 @@ export const sizeOf = ({ photos, occurrences, parts }) =>
 
 export function Gallery({ given }) {
   const start = Number(given.start ?? 0);
-  const [listed, covers] = [useAnswer("categories"), useAnswer("covers", { start, count: PAGE })];
+  const [listed, covers] = [useAnswer("categories"), useAnswer("covers", { start, count: PAGE, each: 3 })];
   const examples = (name) => covers.answer?.find((cover) => cover.name === name)?.examples ?? [];
 
   const card = (category) => html`
