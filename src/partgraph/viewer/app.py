@@ -5,7 +5,7 @@ import secrets
 from typing import Any
 
 from flask import Flask, Response, abort, g, render_template, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, InternalServerError
 
 from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
 from partgraph.viewer import categories, corrections, photos, questions
@@ -53,6 +53,10 @@ def application(graph: PartGraph, token: str) -> Flask:
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[dict[str, Any], int]:
         return {"error": error.description}, error.code or 500
+
+    @app.errorhandler(InternalServerError)
+    def broke(error: InternalServerError) -> tuple[dict[str, Any], int]:
+        return {"error": f"The viewer failed ({error.original_exception!r}); try again, or `partgraph check`."}, 500
 
     @app.errorhandler(PartgraphError)
     def failed(error: PartgraphError) -> tuple[dict[str, Any], int]:
