@@ -7,10 +7,10 @@ import numpy as np
 
 from partgraph.category import WHOLE
 from partgraph.errors import PartgraphError
-from partgraph.queries import browsing, categories, codec, revisions, rows
+from partgraph.queries import browsing, categories, codec, hierarchies, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.scene import Array, Photo, Tree
-from partgraph.sights import Example, PhotoPage
+from partgraph.sights import Example, PhotoPage, Regions
 
 
 class Copy(NamedTuple):
@@ -28,6 +28,12 @@ def copies(tx: Transaction, keys: Sequence[str]) -> dict[str, Copy]:
         photo = Photo(row["pgid"], row["name"], (row["width"], row["height"]), pixels)
         found[photo.key] = Copy(photo, labels, leaf_region)
     return found
+
+
+def regions_of(tx: Transaction, copy: Copy) -> Regions:
+    hierarchy = hierarchies.load(tx, copy.photo.key).hierarchy
+    tree = Tree(hierarchy.tree.parent, copy.leaf_region)
+    return Regions(copy.photo, tree.parent, hierarchy.neighbours, copy.labels, tree.members)
 
 
 def find_category(tx: Transaction, name: str) -> Row:
@@ -56,11 +62,10 @@ def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example
     pgid = find_category(tx, name)["pgid"]
     names = {row["number"]: row["name"] for row in rows.nodes(tx, "Part", category=[pgid])}
     chosen = _occurrences(tx, pgid)[page(start, count)]
-    keys = sorted({row["image"] for row, _ in chosen})
-    found, parents, shown = copies(tx, keys), browsing.parents(tx, keys), []
+    found, shown = copies(tx, [row["image"] for row, _ in chosen]), []
     for row, number in chosen:
         copy, occurrence = found[row["image"]], next(categories.read_evidence(tx, [row])).occurrences[number]
-        members = Tree(parents[row["image"]], copy.leaf_region).members
+        members = regions_of(tx, copy).members
         parts = {
             names[part]: members[regions].any(axis=0) | (part == WHOLE)
             for part, regions in zip(occurrence.parts.tolist(), occurrence.regions, strict=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from partgraph.api.browsing import copies
+from partgraph.api.browsing import copies, regions_of
 from partgraph.api.detector import Detector, Search
 from partgraph.api.graphs import find_photo
 from partgraph.api.ingesting import restore
@@ -13,7 +13,7 @@ from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.ingest.photos import find_photos
 from partgraph.queries import images, rows, verdicts
 from partgraph.queries.engine import Transaction
-from partgraph.scene import Photo, Scene, Tree
+from partgraph.scene import Photo, Scene
 from partgraph.sights import Candidate, Regions, Verdict
 
 NEAR_MISS = 0.02  # the least score at which something is still worth asking about
@@ -23,10 +23,7 @@ Standing = Mapping[str, Mapping[str, Sequence[Verdict]]]  # by category, and the
 
 def regions(tx: Transaction, photo: str) -> Regions:
     key = find_photo(tx, photo)["pgid"]
-    (image,), copy = images.load(tx, [key]), copies(tx, [key])[key]
-    return Regions(
-        copy.photo, image.parent, image.neighbours, copy.labels, Tree(image.parent, copy.leaf_region).members
-    )
+    return regions_of(tx, copies(tx, [key])[key])
 
 
 def explain(workspace: Workspace, photo: str) -> list[Candidate]:

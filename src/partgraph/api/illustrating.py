@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from partgraph.api.browsing import copies
-from partgraph.queries import browsing, rows
-from partgraph.queries.detections import BOX, stored_mask
+from partgraph.api.browsing import copies, regions_of
+from partgraph.queries import rows
+from partgraph.queries.detections import stored_mask
 from partgraph.queries.engine import Row, Transaction
-from partgraph.scene import Tree
+from partgraph.queries.hierarchies import BOX
 from partgraph.sights import Crop
 
 MOST_CROPS = 4  # for one row
@@ -77,8 +77,6 @@ def _is_of(category: str, row: Mapping[str, Any]) -> bool:
 def _crops(tx: Transaction, subjects: list[list[Subject]]) -> list[list[Crop]]:
     flat = [subject for own in subjects for subject in own]
     found = copies(tx, [node["pgid" if label == "Image" else "image"] for label, node in flat])
-    parents = browsing.parents(tx, sorted({node["image"] for label, node in flat if label == "Region"}))
-    members = {key: Tree(parent, found[key].leaf_region).members for key, parent in parents.items()}
     counts = {node["pgid"]: node["counts"] for label, node in flat if label == "Verdict"}
     detections = [node["pgid"] for label, node in flat if label == "Detection"]
     counts |= {row["pgid"]: row["counts"] for row in rows.nodes(tx, "Outline", pgid=detections)}
@@ -88,7 +86,7 @@ def _crops(tx: Transaction, subjects: list[list[Subject]]) -> list[list[Crop]]:
             return Crop(found[node["pgid"]].photo)
         copy, box = found[node["image"]], (node["x"], node["y"], node["width"], node["height"])
         if label == "Region" and not node["category"]:
-            return Crop(copy.photo, box, members[node["image"]][node["number"]][copy.labels])
+            return Crop(copy.photo, box, regions_of(tx, copy).mask(node["number"]))
         if node["pgid"] in counts:
             return Crop(copy.photo, box, stored_mask(counts[node["pgid"]], copy.photo.size).to_array())
         return Crop(copy.photo, box)

@@ -9,10 +9,10 @@ from pycocotools import mask as coco
 from partgraph.detections import Mask, PhotoDetections
 from partgraph.queries import rows, statements
 from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.hierarchies import BOX
 from partgraph.queries.ids import meta_region_id, part_id
 from partgraph.queries.schema import HAS_OUTLINE, IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, SHOWS_META, Link
 
-BOX = ("x", "y", "width", "height")
 LABELS = ("Detection", "Outline")  # An outline is long, and stays out of the way of `RETURN d`.
 
 

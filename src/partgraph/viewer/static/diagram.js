@@ -13,7 +13,7 @@ function styles() {
   const backed = { "text-background-color": colour("card"), "text-background-opacity": 0.9, "text-background-padding": 2 };
   const rules = {
     node: {
-      ...{ ...text, ...backed, label: "data(label)", "text-valign": "bottom", "text-margin-y": 6 },
+      ...{ ...text, ...backed, label: "data(label)", "text-valign": "bottom", "text-margin-y": 9 },
       ...{ "text-wrap": "ellipsis", "text-max-width": 150, width: "data(size)", height: "data(size)" },
       ...{ shape: "round-rectangle", "background-color": colour("well"), "border-width": 1.5 },
       "border-color": colour("faint"),
@@ -21,11 +21,12 @@ function styles() {
     "node[icon]": { "background-image": "data(icon)", "background-fit": "cover" },
     "node[colour]": { "border-color": "data(colour)", "border-width": 3 },
     "node.painting": { "background-fit": "contain", "background-color": colour("card"), padding: 6 },
-    "node.main": { "font-size": 17, "font-weight": "bold" },
-    "node.dot": { shape: "ellipse", "background-color": colour("faint"), "border-width": 0, "font-size": 12 },
-    "node.shared": { "background-color": colour("warm") },
+    "node.main": { "font-size": 17, "font-weight": "bold", "text-halign": "left", "text-margin-x": -10 },
+    "node.main, node.dot": { "text-valign": "center", "text-margin-y": 0 },
+    "node.dot": { shape: "ellipse", "background-color": colour("faint"), "text-halign": "right", "text-margin-x": 8 },
+    "node.shared": { "background-color": colour("warm"), "border-width": 0 },
     "node.marked": { "border-color": colour("warm"), "border-width": 5, "font-weight": "bold" },
-    "node.chosen": { "outline-color": colour("accent"), "outline-width": 4, "outline-offset": 4 },
+    "node.chosen": { "outline-color": colour("accent"), "outline-width": 4, "outline-offset": 3 },
     edge: { ...text, ...backed, width: 2, "line-color": colour("faint"), "curve-style": "straight", "font-size": 11 },
     "edge[label]": { label: "data(label)" },
     "edge.arrow": { "target-arrow-shape": "triangle", "target-arrow-color": colour("faint") },
@@ -39,8 +40,24 @@ function styles() {
   return Object.entries(rules).map(([selector, style]) => ({ selector, style }));
 }
 
-/** `elements` are Cytoscape's. The node with the id `chosen` stands out with those that it is joined to. */
-export function Diagram({ label, elements, layout = { name: "preset" }, chosen, onChoose }) {
+/** For each id, its layer and how far along that it lies, from 0 to 1: near those that its arcs come from. */
+export function layered(layers, arcs) {
+  const at = new Map();
+  const pull = (id) =>
+    arcs
+      .filter(({ source, target }) => target === id && at.has(source))
+      .reduce((sum, { source }, _, all) => sum + at.get(source).along / all.length, 0);
+  layers.forEach((ids, layer) =>
+    ids
+      .map((id) => [id, pull(id)])
+      .sort((one, other) => one[1] - other[1])
+      .forEach(([id], place) => at.set(id, { layer, along: (place + 0.5) / ids.length })),
+  );
+  return at;
+}
+
+/** `elements` are Cytoscape's, with positions. The node with the id `chosen` stands out with those that it is joined to. */
+export function Diagram({ label, elements, chosen, onChoose }) {
   const [box, choose] = [useRef(), useRef()];
   const [drawn, setDrawn] = useState();
   choose.current = onChoose;
@@ -61,7 +78,6 @@ export function Diagram({ label, elements, layout = { name: "preset" }, chosen, 
     if (!drawn) return;
     drawn.elements().remove();
     drawn.add(structuredClone(elements));
-    drawn.layout(layout).run();
     fit(drawn);
   }, [drawn, elements]);
 

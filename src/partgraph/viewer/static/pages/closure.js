@@ -1,31 +1,22 @@
 // An abstracted class: its closure graph with the median marked, beside the exemplars that reach a chosen node.
 
 import { useMemo, useState } from "preact/hooks";
-import { Diagram } from "../diagram.js";
+import { Diagram, layered } from "../diagram.js";
 import { useAnswer } from "../server.js";
 import { Await, counted, html, Tile, Tint, useKeys } from "../ui.js";
 
 const [ACROSS, UP] = [116, 150]; // pixels between nodes
 
-/** Exemplars along the bottom, and above them a row for each size, with every node near those that it came from. */
+/** Exemplars along the bottom, and above them a row for each size. */
 function drawing({ nodes, arcs }) {
   const sizes = [...new Set(nodes.filter((node) => !node.photo).map((node) => node.regions))].sort((a, b) => b - a);
   const rows = [null, ...sizes].map((size) => nodes.filter((node) => (node.photo ? null : node.regions) === size));
-  const at = new Map();
-  const pull = ({ number }) =>
-    arcs
-      .filter(({ source, target }) => target === number && at.has(source))
-      .reduce((sum, { source }, _, all) => sum + at.get(source).x / all.length, 0);
-  const width = ACROSS * Math.max(...rows.map((row) => row.length));
-  rows.forEach((row, level) =>
-    row
-      .sort((one, other) => pull(one) - pull(other))
-      .forEach(({ number }, place) => at.set(number, { x: (width * (place + 0.5)) / row.length, y: -UP * level })),
-  );
+  const ids = rows.map((row) => row.map(({ number }) => number));
+  const [at, width] = [layered(ids, arcs), ACROSS * Math.max(...rows.map((row) => row.length))];
   return [
     ...nodes.map(({ number, regions, median, icon }) => ({
       data: { id: `${number}`, label: median ? "Median" : counted(regions, "region"), size: 68, icon },
-      position: at.get(number),
+      position: { x: width * at.get(number).along, y: -UP * at.get(number).layer },
       classes: median ? "painting marked" : "painting",
     })),
     ...arcs.map(({ source, target, merges }) => ({ data: { source, target, label: `${merges}` }, classes: "arrow" })),

@@ -1,36 +1,45 @@
 // What the categories are composed of, and which of those subcategories they share.
 
 import { useMemo, useState } from "preact/hooks";
-import { Diagram } from "../diagram.js";
+import { Diagram, layered } from "../diagram.js";
 import { useAnswer } from "../server.js";
-import { Await, Choice, counted, Empty, Heading, html, link, Tile } from "../ui.js";
+import { Await, counted, Empty, Heading, html, link, Tile } from "../ui.js";
 
-const LAYOUT = { name: "cose", animate: false, numIter: 300, idealEdgeLength: 70, nodeRepulsion: 60000 };
+const [ACROSS, PICTURE, DOT] = [270, 92, 30]; // pixels between layers, between categories and between subcategories
 const EXAMPLES = 4; // of each category's part, from twice as many of the category
 const MOST_MEMBERS = 8; // categories whose examples are shown
 
-/** The rows that lead to a subcategory which several categories have. */
-function towardsShared(rows) {
-  const leads = (row) =>
-    row.shared_by > 1 || rows.some((next) => next.parent_kind !== "category" && next.parent === row.child && leads(next));
-  return rows.filter(leads);
+const parentId = (row) => `${row.parent_kind} ${row.parent}`;
+const childId = (row) => `subcategory ${row.child}`;
+
+/** The rows that lead to the `wanted` subcategories. */
+function towards(rows, wanted) {
+  const ids = new Set(wanted.map(({ subcategory }) => `subcategory ${subcategory}`));
+  const into = Map.groupBy(rows, childId);
+  for (const id of ids) into.get(id)?.forEach((row) => ids.add(parentId(row))); // The loop visits what it adds.
+  return rows.filter((row) => ids.has(childId(row)));
 }
 
+/** Categories on the left, and each subcategory to the right of all that it is a part of. */
 function drawing(rows, names, covers) {
-  const categories = names.map((name) => {
-    const icon = covers.find((cover) => cover.name === name)?.examples[0]?.source;
-    return { data: { id: `category ${name}`, label: name, size: 84, icon }, classes: "main" };
-  });
-  const subcategories = [...new Map(rows.map((row) => [row.child, row])).values()].map(({ child, shared_by }) => ({
-    data: { id: `subcategory ${child}`, label: child, size: 14 + 10 * Math.sqrt(shared_by) },
-    classes: shared_by > 1 ? "dot shared" : "dot",
-  }));
-  const arcs = rows.map(({ parent_kind, parent, child }) => ({
-    data: { source: `${parent_kind} ${parent}`, target: `subcategory ${child}` },
-    classes: "arrow",
-  }));
-  const spiral = (n) => ({ x: 60 * Math.sqrt(n) * Math.cos(2.4 * n), y: 40 * Math.sqrt(n) * Math.sin(2.4 * n) });
-  return [...[...subcategories, ...categories].map((node, n) => ({ ...node, position: spiral(n) })), ...arcs];
+  const arcs = rows.map((row) => ({ source: parentId(row), target: childId(row) }));
+  const [into, layers] = [Map.groupBy(rows, childId), [names.map((name) => `category ${name}`)]];
+  for (let left = [...into.keys()]; left.length; left = left.filter((id) => !layers.at(-1).includes(id))) {
+    const free = left.filter((id) => !into.get(id).some((row) => left.includes(parentId(row))));
+    layers.push(free.length ? free : left);
+  }
+  const at = layered(layers, arcs);
+  const height = Math.max(...layers.map((ids, layer) => ids.length * (layer ? DOT : PICTURE)));
+  const node = (data, classes) => {
+    const { layer, along } = at.get(data.id);
+    return { data, classes, position: { x: ACROSS * layer, y: height * along } };
+  };
+  const icon = (name) => covers.find((cover) => cover.name === name)?.examples[0]?.source;
+  return [
+    ...names.map((name) => node({ id: `category ${name}`, label: name, size: 76, icon: icon(name) }, "main")),
+    ...[...into].map(([id, [row]]) => node({ id, label: row.child, size: 18 }, row.shared_by > 1 ? "dot shared" : "dot")),
+    ...arcs.map((data) => ({ data, classes: "arrow" })),
+  ];
 }
 
 export function Taxonomy() {
@@ -43,15 +52,22 @@ export function Taxonomy() {
 }
 
 function Explorer({ rows, members }) {
-  const shared = useMemo(() => towardsShared(rows), [rows]);
-  const [scope, setScope] = useState(shared.length ? "Shared" : "All");
-  const [chosen, choose] = useState();
-  const covers = useAnswer("covers", { each: 1 }).answer;
   const names = [...new Set(members.map(({ category }) => category))];
-  const shown = scope === "Shared" ? shared : rows;
-  const elements = useMemo(() => drawing(shown, names, covers ?? []), [shown, covers]);
+  const shared = members.filter(({ shared_by }) => shared_by > 1);
+  const [opened, open] = useState(shared.length ? undefined : names[0]); // the category that is shown with all its parts
+  const [chosen, setChosen] = useState();
+  const covers = useAnswer("covers", { each: 1 }).answer;
+  const elements = useMemo(() => {
+    const wanted = [...shared, ...members.filter(({ category }) => category === opened)];
+    return drawing(towards(rows, wanted), names, covers ?? []);
+  }, [rows, covers, opened]);
+  const categoryOf = (id) => names.find((name) => id === `category ${name}`);
+  function choose(id) {
+    setChosen(id);
+    if (categoryOf(id)) open(categoryOf(id));
+  }
 
-  const category = names.find((name) => chosen === `category ${name}`);
+  const category = categoryOf(chosen);
   const subcategory = chosen && !category ? chosen.slice("subcategory ".length) : members[0].subcategory;
   const own = members.filter((member) => (category ? member.category === category : member.subcategory === subcategory));
   const chip = ({ subcategory, shared_by }) => html`
@@ -60,14 +76,17 @@ function Explorer({ rows, members }) {
     </button>
   `;
   return html`
-    <div class="split wide">
+    <div class="split wide taxonomy">
       <section class="card pinned">
         <header>
           <h2>Categories and subcategories</h2>
           <span class="legend"><i class="contains"></i>is composed of <i class="shared"></i>shared</span>
-          <${Choice} label="Subcategories" options=${["Shared", "All"]} value=${scope} onChange=${setScope} />
+          <select aria-label="Subcategories" value=${opened ?? ""} onChange=${(event) => open(event.target.value)}>
+            <option value="">The shared ones</option>
+            ${names.map((name) => html`<option value=${name}>And all of ${name}</option>`)}
+          </select>
         </header>
-        <${Diagram} label="The taxonomy" elements=${elements} layout=${LAYOUT} chosen=${chosen} onChoose=${choose} />
+        <${Diagram} label="The taxonomy" elements=${elements} chosen=${chosen} onChoose=${choose} />
       </section>
       <section class="card">
         <header><h2>${category ?? subcategory}</h2></header>
@@ -88,7 +107,7 @@ function Explorer({ rows, members }) {
 
 function Member({ category, part }) {
   const path = (example) => example.parts.find(({ name }) => name === part)?.path;
-  const tile = (example) => html`<${Tile} picture=${example} lit=${path(example)} note="" />`;
+  const tile = (example) => html`<${Tile} picture=${example} lit=${path(example)} note="" fill />`;
   return html`
     <a href=${link("category", { name: category, part })}>${category} · ${part}</a>
     <${Await} state=${useAnswer("examples", { name: category, count: 2 * EXAMPLES })}>
