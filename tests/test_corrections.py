@@ -11,8 +11,8 @@ from pycocotools import mask as coco
 from support.scenes import write_toys
 from support.stores import cli, contents, model
 
-from partgraph import NotFoundError, PartGraph, PartgraphError
-from partgraph.api.correcting import covers_photo
+from partgraph import Mask, NotFoundError, PartGraph, PartgraphError
+from partgraph.run_lengths import is_whole, sampled
 
 PHOTO = "coins-2-0.png"  # of four coins
 
@@ -64,9 +64,12 @@ def test_a_verdict_that_is_unclear_changes_nothing(coins):
 def test_run_lengths_are_read_as_pycocotools_writes_them():
     rng = np.random.default_rng(0)
     for share in (0, 0.001, 0.1, 0.5, 0.999, 1):
-        counts = coco.encode(np.asfortranarray(rng.random((300, 200)) < share))["counts"].decode()
-        assert covers_photo(counts, (200, 300))
-        assert not any(covers_photo(bad, (200, 300)) for bad in ("", counts + "o", counts[:-1], counts + "é"))
+        array = np.asfortranarray(rng.random((300, 150)) < share)
+        mask = Mask((150, 300), counts := coco.encode(array)["counts"].decode(), 0, (0, 0, 0, 0))
+        assert is_whole(mask)
+        assert not any(is_whole(replace(mask, counts=bad)) for bad in ("", counts + "o", counts[:-1], counts + "é"))
+        assert (sampled(mask, np.empty((600, 300))) == array).all()
+        assert (sampled(mask, np.empty((100, 50))) == array[1::3, 1::3]).all()
 
 
 def test_review_judge_and_merge_on_the_command_line(tmp_path):

@@ -69,7 +69,7 @@ class Crop:
 
     photo: Photo
     box: tuple[int, int, int, int] | None = None  # x, y, width and height at the photo's full size
-    outline: Array | None = None  # bool, of the whole photo, at any size
+    outline: Array | None = None  # bool, of the whole photo; smaller than its pixels if the photo itself is
 
 
 @dataclass(frozen=True)

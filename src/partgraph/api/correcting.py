@@ -25,6 +25,7 @@ from partgraph.queries import rows, verdicts
 from partgraph.queries.detections import stored_mask
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.schema import LEARNED_FROM
+from partgraph.run_lengths import is_whole, sampled
 from partgraph.sights import Candidate, Review, Verdict
 from partgraph.vocabulary import THRESHOLD
 
@@ -106,30 +107,16 @@ def _search(workspace: Workspace, name: str, keys: list[str]) -> Iterator[Candid
 
 def _picture(candidate: Candidate) -> Image.Image:
     pixels, found = candidate.photo.pixels, candidate.detection
-    inside = np.asarray(Image.fromarray(found.mask.to_array()).resize(pixels.shape[1::-1]), np.int32)
+    inside = np.asarray(Image.fromarray(sampled(found.mask, pixels)).resize(pixels.shape[1::-1]), np.int32)
     return overlay(pixels, [found], inside, inside * 0)
 
 
 def _checked(mask: Mask, size: tuple[int, int]) -> Mask:
-    if tuple(mask.size) != size or not covers_photo(mask.counts, size):
+    if tuple(mask.size) != size or not is_whole(replace(mask, size=size)):
         raise PartgraphError(f"The outline is not one of this photo, which has {size[0]} by {size[1]} pixels.")
     if not (measured := stored_mask(mask.counts, size)).area:
         raise PartgraphError("The outline is empty; give one that `review` or `detect` found.")
     return measured
-
-
-def covers_photo(counts: str, size: tuple[int, int]) -> bool:
-    """Whether compressed run lengths add up to the photo. pycocotools takes that on trust."""
-    runs: list[int] = []
-    value = shift = 0
-    for code in (ord(letter) - 48 for letter in counts):
-        if not 0 <= code < 64 or shift > 30:
-            return False
-        value, shift = value | (code & 31) << shift, shift + 5
-        if code < 32:  # the last five bits of a number, the highest of which is its sign
-            runs.append(value - ((code & 16) << shift >> 4) + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return not shift and sum(runs) == size[0] * size[1] and min(runs) >= 0
 
 
 def _meant(workspace: Workspace, category: Row, image: Row, judged: list[Verdict], box: Box | None) -> Mask:

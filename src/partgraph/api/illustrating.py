@@ -9,6 +9,7 @@ from partgraph.queries import rows
 from partgraph.queries.detections import stored_mask
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.hierarchies import BOX
+from partgraph.run_lengths import sampled
 from partgraph.sights import Crop
 
 MOST_CROPS = 4  # for one row
@@ -88,7 +89,7 @@ def _crops(tx: Transaction, subjects: list[list[Subject]]) -> list[list[Crop]]:
         if label == "Region" and not node["category"]:
             return Crop(copy.photo, box, regions_of(tx, copy).mask(node["number"]))
         if node["pgid"] in counts:
-            return Crop(copy.photo, box, stored_mask(counts[node["pgid"]], copy.photo.size).to_array())
+            return Crop(copy.photo, box, sampled(stored_mask(counts[node["pgid"]], copy.photo.size), copy.labels))
         return Crop(copy.photo, box)
 
     return [[crop(*subject) for subject in own] for own in subjects]

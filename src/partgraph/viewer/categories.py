@@ -1,5 +1,6 @@
 """What the pages about categories show."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -42,7 +43,7 @@ def examples() -> dict[str, Any]:
     icons = {}
     for part in {part for example in found for part in example.parts}:
         # The example in which the part has its middling size is seldom one in which it was mismatched.
-        showing = sorted((e for e in found if part in e.parts), key=lambda e: e.parts[part].sum() / e.outline.sum())
+        showing = sorted((e for e in found if part in e.parts), key=lambda e: e.parts[part].mean())
         example = showing[len(showing) // 2]
         icons[part] = Frame(example.photo, ICON, bounds(mask := example.mask(part)), aspect=1).lit(mask)
     return {"examples": [_example(example) for example in found], "icons": icons}
@@ -71,7 +72,9 @@ def history() -> list[dict[str, Any]]:
 
 @routes.get("/taxonomy")
 def taxonomy() -> dict[str, Any]:
-    return {"rows": graph.query("taxonomy"), "members": graph.query("subcategories")}
+    with ThreadPoolExecutor() as pool:  # On the embedded store each query starts a process.
+        rows, members = pool.map(graph.query, ["taxonomy", "subcategories"])
+    return {"rows": rows, "members": members}
 
 
 def _example(example: Example) -> dict[str, Any]:

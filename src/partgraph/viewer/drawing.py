@@ -14,7 +14,8 @@ from partgraph.scene import Array, Photo
 
 TILE, STAGE, ICON = 260, 900, 112  # pixels along the longer side of a picture in a grid, on its own, and in a graph
 MARGIN = 0.12  # around an object, of its size
-SMOOTHING = 0.9  # pixels
+GRAIN = 1.7  # of a picture's pixels, in a step of an outline; the time to trace it grows with its steps
+SMOOTHING = 0.9  # steps
 FADED = 0.22  # the contrast that is left to what lies outside a part
 LEAST_HEIGHT = 72  # pixels of a window, so that a speck is seen among its surroundings
 
@@ -49,7 +50,7 @@ class Frame:
             low = np.clip(corners.mean(axis=0) - size / 2, 0, self.extent - size)
         self.low, self.size = low.astype(int), size.astype(int)
         self.window = [*self.low.tolist(), *self.size.tolist()]
-        self.shrink = max(1, self.size.max() / side)
+        self.shrink = self.size.max() / side
 
     @classmethod
     def around_box(cls, photo: Photo, side: int, box: Sequence[int]) -> "Frame":
@@ -71,7 +72,7 @@ class Frame:
         """The outline of a mask of the whole photo, at any size."""
         left, top, right, bottom = bounds(mask)
         scale = self.extent / mask.shape[::-1]
-        step = max(1, round(self.shrink / scale.max()))
+        step = max(1, round(GRAIN * self.shrink / scale.max()))
         grey = Image.fromarray(np.pad(mask[top:bottom, left:right], 2 * step) * np.uint8(255)).reduce(step)
         rings = find_contours(ndimage.gaussian_filter(np.asarray(grey), SMOOTHING, mode="constant"), 127.5)
         points = (((ring[::2, ::-1] - 1.5) * step + [left, top]) * scale for ring in rings)
@@ -82,6 +83,6 @@ class Frame:
         return f"M{x:.1f} {y:.1f}h{width:.1f}v{height:.1f}h{-width:.1f}Z"
 
     def _cut(self, pixels: Array) -> Image.Image:
-        size = np.maximum(self.size / self.shrink, 1).round().astype(int).tolist()
+        size = np.maximum(self.size / max(self.shrink, 1), 1).round().astype(int).tolist()
         box = (*self.low.tolist(), *(self.low + self.size).tolist())
         return Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR, box)

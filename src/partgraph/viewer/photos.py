@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, abort, request
 
-from partgraph import UnreadablePhotoError
+from partgraph import Mask, UnreadablePhotoError
+from partgraph.run_lengths import sampled
 from partgraph.sights import Candidate, Regions
 from partgraph.viewer.drawing import STAGE, TILE, Frame, colour
 from partgraph.viewer.requests import graph, paging
@@ -26,8 +27,13 @@ def listed() -> dict[str, Any]:
     return {"photos": [Frame(photo, TILE).picture() for photo in found.photos], "total": found.total}
 
 
+@routes.get("/photos/<key>")
+def photo(key: str) -> dict[str, Any]:
+    return _photo(graph.regions(key))
+
+
 @routes.get("/photos/<key>/regions")
-def regions(key: str) -> dict[str, Any]:
+def regions(key: str) -> list[dict[str, Any]]:
     return _regions(graph.regions(key))
 
 
@@ -47,7 +53,7 @@ def review() -> dict[str, Any]:
 def preview() -> dict[str, Any]:
     with _uploaded() as file:
         found, seen = graph.preview(file)
-    return _regions(found) | {"candidates": [_candidate(candidate) for candidate in seen]}
+    return _photo(found) | {"regions": _regions(found), "candidates": [_candidate(candidate) for candidate in seen]}
 
 
 @routes.post("/photos")
@@ -73,32 +79,36 @@ def _uploaded() -> Iterator[Path]:
             abort(400, str(error).replace(str(file), name))
 
 
-def _regions(found: Regions) -> dict[str, Any]:
+def _photo(found: Regions) -> dict[str, Any]:
+    return {"picture": Frame(found.photo, STAGE).picture(), "size": found.photo.size, "count": len(found.parent)}
+
+
+def _regions(found: Regions) -> list[dict[str, Any]]:
     frame, labels = Frame(found.photo, STAGE), found.labels
     y, x = np.indices(labels.shape)
     y, x = y * frame.extent[1] // len(labels), x * frame.extent[0] // labels.shape[1]
     planes = [None, x.ravel(), y.ravel(), *found.photo.pixels[y, x].reshape(-1, 3).T]
     sums = found.members @ np.stack([np.bincount(labels.ravel(), plane) for plane in planes], axis=1)
     means = (sums[:, 1:] / sums[:, :1]).round().astype(int).tolist()
-    listed = [
+    return [
         {"number": number, "parent": int(parent), "area": sums[number, 0] / labels.size}
         | {"centre": means[number][:2], "colour": means[number][2:], "path": frame.path(found.mask(number))}
         | {"neighbours": [[int(other), float(row[other])] for other in np.flatnonzero(row)]}
         for number, (parent, row) in enumerate(zip(found.parent, found.neighbours, strict=True))
     ]
-    return {"picture": frame.picture(), "size": found.photo.size, "regions": listed}
 
 
 def _candidate(candidate: Candidate) -> dict[str, Any]:
     found, frame = candidate.detection, Frame(candidate.photo, STAGE)
     near = Frame.around_box(candidate.photo, TILE, found.mask.box)
+
+    def path(mask: Mask) -> str:
+        return frame.path(sampled(mask, candidate.photo.pixels))
+
     return asdict(found) | {
         "photo": candidate.photo.key,
         "correct": candidate.correct,
         "window": near.window,
-        "outline": frame.path(found.mask.to_array()),
-        "parts": [
-            {"name": part.name, "colour": colour(part.id), "path": frame.path(part.mask.to_array())}
-            for part in found.parts
-        ],
+        "outline": path(found.mask),
+        "parts": [{"name": part.name, "colour": colour(part.id), "path": path(part.mask)} for part in found.parts],
     }

@@ -53,7 +53,11 @@ export const undo = () =>
 /** `last` is the category's latest change, and `change` the one to go back to. */
 export const rollback = (last, change, done) =>
   inTurn(async () => {
-    const { revision } = await post("rollback", { name: last.category, revision: change.revision, head: last.revision });
+    const { revision } = await post("rollback", {
+      name: last.category,
+      revision: change.revision,
+      head: last.revision,
+    });
     done?.();
     return { text: `Rolled ${change.category} back to ${change.revision} · revision ${revision}` };
   });

@@ -10,7 +10,11 @@ function styles() {
   const page = getComputedStyle(document.body);
   const colour = (name) => page.getPropertyValue(`--${name}`);
   const text = { color: colour("ink"), "font-family": page.fontFamily, "font-size": 14 };
-  const backed = { "text-background-color": colour("card"), "text-background-opacity": 0.9, "text-background-padding": 2 };
+  const backed = {
+    "text-background-color": colour("card"),
+    "text-background-opacity": 0.9,
+    "text-background-padding": 2,
+  };
   const rules = {
     node: {
       ...{ ...text, ...backed, label: "data(label)", "text-valign": "bottom", "text-margin-y": 9 },
@@ -25,6 +29,7 @@ function styles() {
     "node.main, node.dot": { "text-valign": "center", "text-margin-y": 0 },
     "node.dot": { shape: "ellipse", "background-color": colour("faint"), "text-halign": "right", "text-margin-x": 8 },
     "node.shared": { "background-color": colour("warm"), "border-width": 0 },
+    "node.upper": { "text-valign": "top", "text-margin-y": -7 },
     "node.marked": { "border-color": colour("warm"), "border-width": 5, "font-weight": "bold" },
     "node.chosen": { "outline-color": colour("accent"), "outline-width": 4, "outline-offset": 3 },
     edge: { ...text, ...backed, width: 2, "line-color": colour("faint"), "curve-style": "straight", "font-size": 11 },

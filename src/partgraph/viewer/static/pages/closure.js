@@ -14,10 +14,10 @@ function drawing({ nodes, arcs }) {
   const ids = rows.map((row) => row.map(({ number }) => number));
   const [at, width] = [layered(ids, arcs), ACROSS * Math.max(...rows.map((row) => row.length))];
   return [
-    ...nodes.map(({ number, regions, median, icon }) => ({
+    ...nodes.map(({ number, regions, median, photo, icon }) => ({
       data: { id: `${number}`, label: median ? "Median" : counted(regions, "region"), size: 68, icon },
       position: { x: width * at.get(number).along, y: -UP * at.get(number).layer },
-      classes: median ? "painting marked" : "painting",
+      classes: `painting ${photo ? "" : "upper"} ${median ? "marked" : ""}`,
     })),
     ...arcs.map(({ source, target, merges }) => ({ data: { source, target, label: `${merges}` }, classes: "arrow" })),
   ];

@@ -51,13 +51,15 @@ export function Detections({ picture, found, stored }) {
     <div class="chips">${all.map(chip)}</div>
     <header>
       <h2>Why ${current.score < THRESHOLD ? "it nearly matched" : "it matched"}</h2>
-      ${stored &&
-      html`
+      ${
+        stored &&
+        html`
         <div class="actions">
           <button class="right" aria-pressed=${current.correct === true} onClick=${right}>Right <kbd>Y</kbd></button>
           <button class="wrong" aria-pressed=${current.correct === false} onClick=${wrong}>Wrong <kbd>N</kbd></button>
         </div>
-      `}
+      `
+      }
     </header>
     <${Reasons} candidate=${current} onPoint=${point} />
   `;

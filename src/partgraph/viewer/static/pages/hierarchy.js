@@ -1,7 +1,8 @@
 // Walking a photo's region hierarchy, from coarse to fine.
 
-import { useMemo, useState } from "preact/hooks";
-import { counted, html, percent, Picture, rgb, useKeys } from "../ui.js";
+import { useState } from "preact/hooks";
+import { useWork } from "../server.js";
+import { Await, counted, html, percent, Picture, rgb, useKeys } from "../ui.js";
 
 const FIRST_LEVELS = 3; // below the root, where a photo has about eight regions
 
@@ -20,10 +21,16 @@ function tree(regions) {
   return nodes;
 }
 
-const cut = (node, levels) => (levels && node.children.length ? node.children.flatMap((child) => cut(child, levels - 1)) : [node]);
+const cut = (node, levels) =>
+  levels && node.children.length ? node.children.flatMap((child) => cut(child, levels - 1)) : [node];
 
+/** `regions` is a function that fetches them. */
 export function Hierarchy({ picture, regions }) {
-  const nodes = useMemo(() => tree(regions), [regions]);
+  const state = useWork(() => regions().then(tree), []);
+  return html`<${Await} state=${state}>${(nodes) => html`<${Walk} picture=${picture} nodes=${nodes} />`}<//>`;
+}
+
+function Walk({ picture, nodes }) {
   const [focus, setFocus] = useState(nodes.at(-1));
   const [wanted, setLevels] = useState(FIRST_LEVELS);
   const [pointed, point] = useState();
@@ -44,7 +51,11 @@ export function Hierarchy({ picture, regions }) {
     ...{ ArrowDown: () => enter(focus.children[0] ?? focus), ArrowUp: () => enter(nodes[focus.parent]) },
     ...{ ArrowRight: () => aside(1), ArrowLeft: () => aside(-1) },
   });
-  const handlers = (node) => ({ onClick: () => enter(node), onMouseEnter: () => point(node), onMouseLeave: () => point() });
+  const handlers = (node) => ({
+    onClick: () => enter(node),
+    onMouseEnter: () => point(node),
+    onMouseLeave: () => point(),
+  });
 
   const paint = (node) =>
     flat || !shown.includes(node) ? rgb(node.colour) : `oklch(72% 0.16 ${250 + 137.5 * shown.indexOf(node)})`;

@@ -31,7 +31,9 @@ function rings(whole, holder, strength) {
   })(whole);
   const radius = Math.max((outer.length * SPACING) / (2 * Math.PI), holder.size > outer.length ? 270 : 180);
   const turn = (name) =>
-    outer.includes(name) ? outer.indexOf(name) : within(name).reduce((sum, one, _, all) => sum + turn(one) / all.length, 0);
+    outer.includes(name)
+      ? outer.indexOf(name)
+      : within(name).reduce((sum, one, _, all) => sum + turn(one) / all.length, 0);
   return (name) => {
     const reach = name === whole ? 0 : outer.includes(name) ? radius : radius / 2;
     const angle = (2 * Math.PI * turn(name)) / outer.length;
@@ -41,7 +43,9 @@ function rings(whole, holder, strength) {
 
 function drawing(category, shown, icons) {
   const [holder, id] = [holders(category, shown), new Map(shown.map(({ name, number }) => [name, `${number}`]))];
-  const beside = category.edges.filter((edge) => edge.kind === "NEIGHBOR" && id.has(edge.source) && id.has(edge.target));
+  const beside = category.edges.filter(
+    (edge) => edge.kind === "NEIGHBOR" && id.has(edge.source) && id.has(edge.target),
+  );
   const one = (from, to) => beside.find(({ source, target }) => source === from && target === to)?.strength ?? 0;
   const strength = (a, b) => (one(a, b) + one(b, a)) / 2;
   const place = rings(shown[0].name, holder, strength);
@@ -112,9 +116,11 @@ export function Parts({ category, name, given }) {
           ${chosen && html`<button onClick=${() => setRenaming(true)}>Name this part <kbd>R</kbd></button>`}
         </header>
         <p class="facts">
-          ${chosen
-            ? html`<${Facts} category=${category} part=${chosen} />`
-            : html`Choose a part to light it up in every photo, or step through them with <kbd>←</kbd> <kbd>→</kbd>.`}
+          ${
+            chosen
+              ? html`<${Facts} category=${category} part=${chosen} />`
+              : html`Choose a part to light it up in every photo, or step through them with <kbd>←</kbd> <kbd>→</kbd>.`
+          }
         </p>
         <div class="chips">${shown.map(chip)}</div>
         <${Await} state=${seen}>${({ examples }) => html`<div class="tiles ${chosen ? "lit" : ""}">${examples.map(tile)}</div>`}<//>

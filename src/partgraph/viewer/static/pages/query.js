@@ -30,7 +30,8 @@ export function Query() {
   const value = (name) => values[`$${name}`] ?? (name === "category" ? (categories[0]?.name ?? "") : "");
 
   async function run(cypher, question) {
-    const read = (name) => (question || ["category", "part", "photo"].includes(name) ? value(name) : parsed(value(name)));
+    const read = (name) =>
+      question || ["category", "part", "photo"].includes(name) ? value(name) : parsed(value(name));
     const parameters = Object.fromEntries(needed(cypher).map((name) => [name, read(name)]));
     change({ running: true });
     const outcome = await post("query", { query: question?.name ?? cypher, parameters }).then(
@@ -83,9 +84,11 @@ export function Query() {
             <button class="primary" disabled=${running}>Run <kbd>Ctrl ↵</kbd></button>
           </div>
         </form>
-        ${running
-          ? html`<${Waiting} text="Running" />`
-          : result && html`<${Await} state=${result}>${(answer) => html`<${Rows} ...${answer} />`}<//>`}
+        ${
+          running
+            ? html`<${Waiting} text="Running" />`
+            : result && html`<${Await} state=${result}>${(answer) => html`<${Rows} ...${answer} />`}<//>`
+        }
       </div>
     </div>
   `;
@@ -93,7 +96,8 @@ export function Query() {
 
 function Cell({ value }) {
   if (typeof value === "number") return html`<td class="number">${Number(value.toFixed(4)) || value}</td>`;
-  if (value === null || typeof value !== "object") return html`<td>${value === null ? html`<i>null</i>` : `${value}`}</td>`;
+  if (value === null || typeof value !== "object")
+    return html`<td>${value === null ? html`<i>null</i>` : `${value}`}</td>`;
   const summary = Array.isArray(value) ? counted(value.length, "item") : `${value.name ?? value.pgid ?? "{…}"}`;
   return html`<td><details><summary>${summary}</summary><pre>${JSON.stringify(value, null, 1)}</pre></details></td>`;
 }
@@ -103,7 +107,8 @@ function Rows({ columns, rows, cut, parameters }) {
   const page = rows.slice(start, start + PAGE);
   const drawn = useWork(() => post("crops", { rows: page.map((row) => ({ ...parameters, ...row })) }), [start]);
   const crops = !drawn.busy && drawn.answer?.some((own) => own.length) && drawn.answer;
-  if (!rows.length) return html`<${Empty} title="No rows" text=${"Queries about detections need `partgraph detect --save` first."} />`;
+  if (!rows.length)
+    return html`<${Empty} title="No rows" text=${"Queries about detections need `partgraph detect --save` first."} />`;
   const crop = (one) => html`<${Tile} picture=${one} lit=${one.outline} note="" />`;
   const row = (values, n) => html`
     <tr>

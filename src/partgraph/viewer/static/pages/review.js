@@ -64,7 +64,10 @@ export function Review({ name }) {
   const progress = html`
     <section class="card">
       <header><h2>Up next</h2><span class="legend">${tally(true)} right · ${tally(false)} wrong · ${open.length} open</span></header>
-      <div class="tiles small">${open.filter((one) => one !== current).slice(0, UPCOMING).map(upcoming)}</div>
+      <div class="tiles small">${open
+        .filter((one) => one !== current)
+        .slice(0, UPCOMING)
+        .map(upcoming)}</div>
       <p class="facts">
         ${searched > 0 && html`<span class=${searching && "waiting"}>Searched ${searched} of ${counted(total, "photo")}</span>`}
         ${!searching && !error && searched < total && html` <button onClick=${more}>Search more</button>`}
@@ -79,8 +82,9 @@ export function Review({ name }) {
   return html`
     <div class="split wide">
       <section class="card stage">
-        ${current
-          ? html`
+        ${
+          current
+            ? html`
               <header>
                 <h2>Is this outline one <b>${name}</b>?</h2>
                 <a href=${link("photo", { key: current.photo })}>${current.picture.name}</a>
@@ -96,17 +100,20 @@ export function Review({ name }) {
                 <button onClick=${undo}>Undo <kbd>U</kbd></button>
               </div>
             `
-          : !error && nothing}
+            : !error && nothing
+        }
       </section>
       <div class="stack">
         ${progress}
-        ${current &&
-        html`
+        ${
+          current &&
+          html`
           <section class="card">
             <header><h2>${current.score < THRESHOLD ? "A near miss" : "A detection"}</h2><${Score} score=${current.score} /></header>
             <${Reasons} candidate=${current} />
           </section>
-        `}
+        `
+        }
       </div>
     </div>
   `;

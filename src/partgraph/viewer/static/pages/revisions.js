@@ -29,7 +29,8 @@ export function History({ name }) {
 
   function row({ change, last }) {
     const gone = last.action === FORGOTTEN;
-    const back = () => rollback(last, change, () => name && go("category", { name: change.category, tab: "revisions" }));
+    const back = () =>
+      rollback(last, change, () => name && go("category", { name: change.category, tab: "revisions" }));
     const button = html`<button onClick=${back}>${gone ? "Bring back" : "Roll back to this"}</button>`;
     const mark = html`<span class="badge ${gone ? "" : "found"}">${gone ? "forgotten" : "current"}</span>`;
     return html`
@@ -53,7 +54,9 @@ export function History({ name }) {
             <th class="number">Photos</th><th class="number">Examples</th><th>Time</th><th></th>
           </tr>
         </thead>
-        <tbody>${newestFirst(changes).slice(start, start + PAGE).map(row)}</tbody>
+        <tbody>${newestFirst(changes)
+          .slice(start, start + PAGE)
+          .map(row)}</tbody>
       </table>
     </div>
     <${Pager} start=${start} count=${PAGE} total=${changes.length} onChange=${setStart} />

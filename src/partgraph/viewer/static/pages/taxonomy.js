@@ -37,7 +37,9 @@ function drawing(rows, names, covers) {
   const icon = (name) => covers.find((cover) => cover.name === name)?.examples[0]?.source;
   return [
     ...names.map((name) => node({ id: `category ${name}`, label: name, size: 76, icon: icon(name) }, "main")),
-    ...[...into].map(([id, [row]]) => node({ id, label: row.child, size: 18 }, row.shared_by > 1 ? "dot shared" : "dot")),
+    ...[...into].map(([id, [row]]) =>
+      node({ id, label: row.child, size: 18 }, row.shared_by > 1 ? "dot shared" : "dot"),
+    ),
     ...arcs.map((data) => ({ data, classes: "arrow" })),
   ];
 }
@@ -69,7 +71,9 @@ function Explorer({ rows, members }) {
 
   const category = categoryOf(chosen);
   const subcategory = chosen && !category ? chosen.slice("subcategory ".length) : members[0].subcategory;
-  const own = members.filter((member) => (category ? member.category === category : member.subcategory === subcategory));
+  const own = members.filter((member) =>
+    category ? member.category === category : member.subcategory === subcategory,
+  );
   const chip = ({ subcategory, shared_by }) => html`
     <button class="chip" onClick=${() => choose(`subcategory ${subcategory}`)}>
       ${subcategory}${shared_by > 1 && html`<span class="badge near">${shared_by}</span>`}
@@ -90,16 +94,18 @@ function Explorer({ rows, members }) {
       </section>
       <section class="card">
         <header><h2>${category ?? subcategory}</h2></header>
-        ${category
-          ? html`
+        ${
+          category
+            ? html`
               <p class="facts">Its subcategories, with the number of categories that share each.</p>
               <div class="chips">${own.map(chip)}</div>
               <a href=${link("category", { name: category })}>Open the category</a>
             `
-          : html`
+            : html`
               <p class="facts">A part of ${counted(own.length, "category", "categories")}.</p>
               ${own.slice(0, MOST_MEMBERS).map((member) => html`<${Member} key=${member.category} ...${member} />`)}
-            `}
+            `
+        }
       </section>
     </div>
   `;
