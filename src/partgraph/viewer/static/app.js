@@ -13,6 +13,7 @@ import { Taxonomy } from "./pages/taxonomy.js";
 import { useEvent } from "./server.js";
 import { Empty, go, html, link } from "./ui.js";
 
+const MARK = new URL("mark.svg", import.meta.url);
 const SECTIONS = {
   Categories: { categories: Gallery, category: Category },
   Photos: { photos: Photos, photo: Photo, dropped: Dropped },
@@ -53,7 +54,7 @@ function App() {
 
   return html`
     <header class="top">
-      <a class="brand" href=${link("categories")}><img src=${new URL("mark.svg", import.meta.url)} alt="" />partgraph</a>
+      <a class="brand" href=${link("categories")}><img src=${MARK} alt="" />partgraph</a>
       <nav aria-label="Sections">
         ${Object.keys(SECTIONS).map(
           (name) => html`<a href=${link(name.toLowerCase())} aria-current=${name === section && "page"}>${name}</a>`,

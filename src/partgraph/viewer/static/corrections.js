@@ -1,8 +1,10 @@
 // Sending corrections one after another, saying how each went, and undoing them.
 
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { get, post, store, useEvent } from "./server.js";
 import { Dialog, go, html, Sentence } from "./ui.js";
+
+const SHOWN_FOR = 15_000; // milliseconds; a failure stays until it is dismissed
 
 const notices = new EventTarget();
 let line = Promise.resolve();
@@ -73,9 +75,10 @@ export function Rename({ name, part, onClose }) {
     const after = { name: part ? name : to, done: () => show(to), undone: () => show(old) };
     if (to !== old) correct("rename", { name, part, to }, `Renamed ${old} to ${to}`, after);
   }
+  const select = (event) => event.target.select();
   return html`
-    <${Dialog} title=${part ? "Name this part" : "Name this category"} action="Rename" onSubmit=${submit} onClose=${onClose}>
-      <input name="value" aria-label="Name" required maxlength="200" defaultValue=${old} onFocus=${(e) => e.target.select()} />
+    <${Dialog} title="Name this ${part ? "part" : "category"}" action="Rename" onSubmit=${submit} onClose=${onClose}>
+      <input name="value" aria-label="Name" required maxlength="200" defaultValue=${old} onFocus=${select} />
     <//>
   `;
 }
@@ -101,6 +104,10 @@ export function Merge({ name, others, onClose }) {
 export function Notice() {
   const [notice, setNotice] = useState();
   useEvent(notices, "notice", (event) => setNotice(event.detail));
+  useEffect(() => {
+    const timer = notice && !notice.failed && !notice.busy && setTimeout(setNotice, SHOWN_FOR);
+    return () => clearTimeout(timer);
+  }, [notice]);
   if (!notice) return null;
   return html`
     <div class="notice ${notice.failed ? "failed" : ""}" role=${notice.failed ? "alert" : "status"}>

@@ -61,7 +61,7 @@ export function layered(layers, arcs) {
   return at;
 }
 
-/** `elements` are Cytoscape's, with positions. The node with the id `chosen` stands out with those that it is joined to. */
+/** `elements` are Cytoscape's, with positions. The node whose id is `chosen` stands out with those next to it. */
 export function Diagram({ label, elements, chosen, onChoose }) {
   const [box, choose] = [useRef(), useRef()];
   const [drawn, setDrawn] = useState();

@@ -72,7 +72,7 @@ export function Picture({ picture, view = picture.window, lit, fill, children })
 
 export const Tint = ({ path, colour }) => html`<path class="tint" d=${path} fill=${rgb(colour)} />`;
 
-export const Swatch = ({ colour }) => html`<i class="swatch" style="background: ${rgb(colour)}"></i>`;
+export const Swatch = ({ colour }) => html`<i class="swatch" style=${colour && `background: ${rgb(colour)}`}></i>`;
 
 export const Tile = ({ picture, note, ...drawn }) => html`
   <a class="tile" href=${link("photo", { key: picture.key })} title=${picture.name}>

@@ -21,9 +21,9 @@ function Tabs({ category, given }) {
   const tabs = abstracted ? { Closure, Parts, Revisions: History } : { Parts, Review, Revisions: History };
   const tab = Object.keys(tabs).find((one) => one.toLowerCase() === (given.part ? "parts" : given.tab));
   const shown = tab ?? Object.keys(tabs)[0];
-  const size = abstracted ? counted(occurrences, "exemplar") : counted(occurrences, "example");
+  const size = `${counted(occurrences, abstracted ? "exemplar" : "example")} · ${counted(parts.length, "part")}`;
   return html`
-    <${Heading} above="Categories" title=${name} facts="${size} · ${counted(parts.length, "part")} · revision ${revision}">
+    <${Heading} above="Categories" title=${name} facts="${size} · revision ${revision}">
       <a class="button" href=${link("photos", { category: name })}>Its photos</a>
       <button onClick=${() => ask("name")}>Rename</button>
       ${!abstracted && html`<button disabled=${!others.length} onClick=${() => ask("merge")}>Merge</button>`}

@@ -41,21 +41,26 @@ function Explorer({ name, closure }) {
       ${example.parts.map(({ path }, region) => html`<${Tint} path=${path} colour=${colours[region]} />`)}
     <//>
   `;
+  const elements = useMemo(() => drawing(closure), [closure]);
+  const title = node.median ? "The median" : node.photo ? "An exemplar" : `Abstraction ${node.number}`;
   const exemplars = nodes.filter(({ photo }) => photo).length;
   return html`
     <div class="split">
       <section class="card pinned">
         <header>
           <h2>Closure graph</h2>
-          <span class="legend"><i class="contains"></i>abstracts to, by so many merges <i class="median"></i>median</span>
+          <span class="legend"><i class="contains"></i>merges <i class="median"></i>median</span>
         </header>
-        <${Diagram} label="The closure graph" elements=${useMemo(() => drawing(closure), [closure])} chosen=${chosen} onChoose=${choose} />
+        <${Diagram} label="The closure graph" elements=${elements} chosen=${chosen} onChoose=${choose} />
       </section>
       <section class="card">
-        <header><h2>${node.median ? "The median" : node.photo ? "An exemplar" : `Abstraction ${node.number}`}</h2></header>
+        <header><h2>${title}</h2></header>
         <p class="facts">
-          ${counted(node.regions, "region")}, which ${node.exemplars} of ${counted(exemplars, "exemplar")} can reach by
-          ${" "}merges alone. It is ${node.distance} merges and splits from them all${node.median && ", and no node is nearer"}.
+          ${counted(node.regions, "region")}. Of ${counted(exemplars, "exemplar")}, ${node.exemplars} can reach it by
+          ${" "}merges alone.
+        </p>
+        <p class="facts">
+          It is ${node.distance} merges and splits from them all${node.median && ", and no node is nearer"}.
         </p>
         <${Await} state=${seen}>${(examples) => html`<div class="tiles">${examples.map(tile)}</div>`}<//>
       </section>

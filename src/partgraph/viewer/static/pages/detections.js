@@ -11,7 +11,10 @@ export function Reasons({ candidate: { category, matches, parts, missing }, onPo
     const drawn = parts.find((part) => part.name === name);
     return html`
       <tr onMouseEnter=${() => onPoint?.(drawn)} onMouseLeave=${() => onPoint?.()}>
-        <td>${drawn ? html`<${Swatch} colour=${drawn.colour} />` : html`<i class="swatch"></i>`}<a href=${link("category", { name: category, part: name })}>${name}</a></td>
+        <td>
+          <${Swatch} colour=${drawn?.colour} />
+          <a href=${link("category", { name: category, part: name })}>${name}</a>
+        </td>
         <td><${Bar} value=${likeness} /></td>
         <td class="number">${likeness.toFixed(2)}</td>
         <td class="number">${percent(share)}</td>
@@ -36,12 +39,15 @@ export function Detections({ picture, found, stored }) {
   const [right, wrong] = [true, false].map((correct) => () => stored && current && judge(current, correct));
   useKeys({ ArrowRight: () => step(1), ArrowLeft: () => step(-1), y: right, n: wrong, u: undo });
 
-  const outline = (one, n) => html`
-    <g class="instance ${one.score < THRESHOLD ? "near" : ""} ${one === current ? "chosen" : ""}" onClick=${() => setPlace(n)}>
-      ${(one === current || one.score >= THRESHOLD) && !pointed && one.parts.map((part) => html`<${Tint} ...${part} />`)}
-      <path class="edge" d=${one.outline} />
-    </g>
-  `;
+  function outline(one, n) {
+    const [near, chosen] = [one.score < THRESHOLD, one === current];
+    return html`
+      <g class="instance ${near ? "near" : ""} ${chosen ? "chosen" : ""}" onClick=${() => setPlace(n)}>
+        ${(chosen || !near) && !pointed && one.parts.map((part) => html`<${Tint} ...${part} />`)}
+        <path class="edge" d=${one.outline} />
+      </g>
+    `;
+  }
   const chip = (one, n) => html`
     <button class="chip" aria-pressed=${one === current} onClick=${() => setPlace(n)}>
       ${one.category} <${Score} score=${one.score} />${one.correct != null && (one.correct ? "✓" : "✗")}
@@ -66,7 +72,9 @@ export function Detections({ picture, found, stored }) {
   const none = html`<${Empty} title="Nothing found" text="No category matches anything here, or comes close." />`;
   return html`
     <div class="split wide">
-      <section class="card stage pinned"><${Picture} picture=${picture} lit=${pointed?.path}>${all.map(outline)}<//></section>
+      <section class="card stage pinned">
+        <${Picture} picture=${picture} lit=${pointed?.path}>${all.map(outline)}<//>
+      </section>
       <section class="card">
         <header><h2>Found</h2><span class="legend">A score under ${THRESHOLD} is a near miss</span></header>
         <${Await} state=${found} text="Searching">${() => (current ? list() : none)}<//>

@@ -61,6 +61,7 @@ function Walk({ picture, nodes }) {
     flat || !shown.includes(node) ? rgb(node.colour) : `oklch(72% 0.16 ${250 + 137.5 * shown.indexOf(node)})`;
   const region = (node) =>
     html`<path class="region ${flat ? "flat" : ""}" d=${node.path} fill=${paint(node)} ...${handlers(node)} />`;
+  const slide = (event) => setLevels(Number(event.target.value));
   const described = pointed ?? focus;
   const neighbour = ([other, strength]) =>
     html`<path class="neighbour" d="M${pointed.centre}L${nodes[other].centre}" stroke-width=${1 + 8 * strength} />`;
@@ -92,10 +93,12 @@ function Walk({ picture, nodes }) {
         </header>
         <label class="slider">
           Coarse
-          <input type="range" aria-label="Detail" min="0" max=${deepest} value=${levels} onInput=${(e) => setLevels(Number(e.target.value))} />
+          <input type="range" aria-label="Detail" min="0" max=${deepest} value=${levels} onInput=${slide} />
           Fine <b>${counted(shown.length, "region")}</b>
         </label>
-        <div class="icicle" role="img" aria-label="The tree of regions">${[...focus.trail.slice(0, -1), ...below].map(block)}</div>
+        <div class="icicle" role="img" aria-label="The tree of regions">
+          ${[...focus.trail.slice(0, -1), ...below].map(block)}
+        </div>
         <div class="chips">${focus.trail.map(crumb)}</div>
         <p class="facts">
           Region ${described.number} is ${percent(described.area)} of the photo. It contains${" "}

@@ -119,11 +119,13 @@ export function Parts({ category, name, given }) {
           ${
             chosen
               ? html`<${Facts} category=${category} part=${chosen} />`
-              : html`Choose a part to light it up in every photo, or step through them with <kbd>←</kbd> <kbd>→</kbd>.`
+              : html`Choose a part to light it up in every photo, or step with <kbd>←</kbd> <kbd>→</kbd>.`
           }
         </p>
         <div class="chips">${shown.map(chip)}</div>
-        <${Await} state=${seen}>${({ examples }) => html`<div class="tiles ${chosen ? "lit" : ""}">${examples.map(tile)}</div>`}<//>
+        <${Await} state=${seen}>
+          ${({ examples }) => html`<div class="tiles ${chosen ? "lit" : ""}">${examples.map(tile)}</div>`}
+        <//>
         <${Pager} start=${start} count=${PAGE} total=${category.occurrences} onChange=${setStart} />
       </section>
     </div>

@@ -34,9 +34,9 @@ export function Dropped({ file }) {
 
 function Tabs({ photo, found, regions, stored, children }) {
   const [tab, setTab] = useState("Detections");
-  const facts = `${photo.size.join(" × ")} pixels · ${counted(photo.count, "region")}`;
+  const facts = `${photo.size.join(" × ")} pixels · ${counted(photo.count, "region")}${stored ? "" : " · not stored"}`;
   return html`
-    <${Heading} above="Photos" title=${photo.picture.name} facts=${stored ? facts : `${facts} · not stored`}>${children}<//>
+    <${Heading} above="Photos" title=${photo.picture.name} facts=${facts}>${children}<//>
     <nav class="tabs" aria-label="Views">
       ${["Detections", "Regions"].map(
         (one) => html`<button aria-current=${one === tab && "page"} onClick=${() => setTab(one)}>${one}</button>`,

@@ -65,7 +65,7 @@ export function Query() {
     </button>
   `;
   return html`
-    <${Heading} title="Query" facts="Cypher that only reads. Photos, regions and detections in a result appear as crops." />
+    <${Heading} title="Query" facts="Cypher that only reads. Regions and detections in a result appear as crops." />
     <div class="split asking">
       <nav class="card questions pinned" aria-label="Named queries">${questions.map(entry)}</nav>
       <div class="stack">
@@ -105,8 +105,9 @@ function Cell({ value }) {
 function Rows({ columns, rows, cut, parameters }) {
   const [start, setStart] = useState(0);
   const page = rows.slice(start, start + PAGE);
-  const drawn = useWork(() => post("crops", { rows: page.map((row) => ({ ...parameters, ...row })) }), [start]);
-  const crops = !drawn.busy && drawn.answer?.some((own) => own.length) && drawn.answer;
+  const asked = { rows: page.map((row) => ({ ...parameters, ...row })) };
+  const drawn = useWork(async () => ({ start, crops: await post("crops", asked) }), [start]);
+  const crops = drawn.answer?.start === start && drawn.answer.crops.some((own) => own.length) && drawn.answer.crops;
   if (!rows.length)
     return html`<${Empty} title="No rows" text=${"Queries about detections need `partgraph detect --save` first."} />`;
   const crop = (one) => html`<${Tile} picture=${one} lit=${one.outline} note="" />`;
@@ -119,7 +120,7 @@ function Rows({ columns, rows, cut, parameters }) {
   const head = (column) => html`<th class=${typeof page[0][column] === "number" && "number"}>${column}</th>`;
   return html`
     <div class="card scrolling">
-      <p class="facts">${cut ? `The first ${counted(rows.length, "row")}; the command line gives them all` : counted(rows.length, "row")}</p>
+      <p class="facts">${counted(rows.length, "row")}${cut && ", and more that the command line gives"}</p>
       <table>
         <thead><tr>${crops && html`<th></th>`}${columns.map(head)}</tr></thead>
         <tbody>${page.map(row)}</tbody>

@@ -61,15 +61,19 @@ export function Review({ name }) {
       <${Score} score=${one.score} />
     </button>
   `;
+  const extent = searched ? `Searched ${searched} of ${counted(total, "photo")}` : "Searching";
   const progress = html`
     <section class="card">
-      <header><h2>Up next</h2><span class="legend">${tally(true)} right · ${tally(false)} wrong · ${open.length} open</span></header>
+      <header>
+        <h2>Up next</h2>
+        <span class="legend">${tally(true)} right · ${tally(false)} wrong · ${open.length} open</span>
+      </header>
       <div class="tiles small">${open
         .filter((one) => one !== current)
         .slice(0, UPCOMING)
         .map(upcoming)}</div>
       <p class="facts">
-        ${searched > 0 && html`<span class=${searching && "waiting"}>Searched ${searched} of ${counted(total, "photo")}</span>`}
+        <span class=${searching && "waiting"}>${extent}</span>
         ${!searching && !error && searched < total && html` <button onClick=${more}>Search more</button>`}
       </p>
       ${searched > 0 && html`<${Bar} value=${searched / total} />`}
@@ -109,7 +113,10 @@ export function Review({ name }) {
           current &&
           html`
           <section class="card">
-            <header><h2>${current.score < THRESHOLD ? "A near miss" : "A detection"}</h2><${Score} score=${current.score} /></header>
+            <header>
+              <h2>${current.score < THRESHOLD ? "A near miss" : "A detection"}</h2>
+              <${Score} score=${current.score} />
+            </header>
             <${Reasons} candidate=${current} />
           </section>
         `

@@ -9,7 +9,7 @@ const PAGE = 50; // revisions
 const FORGOTTEN = "forget";
 
 export const Revisions = () => html`
-  <${Heading} title="Revisions" facts="Every change to every category. Rolling back makes a new revision, and loses none." />
+  <${Heading} title="Revisions" facts="Every change to every category. Rolling back loses none of them." />
   <${History} />
 `;
 
@@ -26,22 +26,28 @@ function newestFirst(changes) {
 export function History({ name }) {
   const [start, setStart] = useState(0);
   const state = useAnswer("history", { name });
+  const listed = newestFirst(state.answer ?? []);
+  // A name stands for the category that has it, or else for the last that was forgotten under it.
+  const takes = (other, last) =>
+    other.category === last.category && (other.action !== FORGOTTEN || other.time >= last.time);
+  const shadowed = (last) =>
+    last.action === FORGOTTEN && listed.some((one) => one.last !== last && takes(one.last, last));
 
   function row({ change, last }) {
-    const gone = last.action === FORGOTTEN;
+    const [gone, page] = [last.action === FORGOTTEN, link("category", { name: last.category })];
     const back = () =>
       rollback(last, change, () => name && go("category", { name: change.category, tab: "revisions" }));
     const button = html`<button onClick=${back}>${gone ? "Bring back" : "Roll back to this"}</button>`;
     const mark = html`<span class="badge ${gone ? "" : "found"}">${gone ? "forgotten" : "current"}</span>`;
     return html`
       <tr>
-        <td>${gone || name ? change.category : html`<a href=${link("category", { name: last.category })}>${change.category}</a>`}</td>
+        <td>${gone || name ? change.category : html`<a href=${page}>${change.category}</a>`}</td>
         <td class="number">${change.revision}</td>
         <td>${change.action}</td>
         <td class="number">${change.photos}</td>
         <td class="number">${change.occurrences}</td>
         <td>${new Date(change.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}</td>
-        <td class="number">${change === last ? mark : change.action !== FORGOTTEN && button}</td>
+        <td class="number">${change === last ? mark : change.action !== FORGOTTEN && !shadowed(last) && button}</td>
       </tr>
     `;
   }
@@ -54,9 +60,7 @@ export function History({ name }) {
             <th class="number">Photos</th><th class="number">Examples</th><th>Time</th><th></th>
           </tr>
         </thead>
-        <tbody>${newestFirst(changes)
-          .slice(start, start + PAGE)
-          .map(row)}</tbody>
+        <tbody>${listed.slice(start, start + PAGE).map(row)}</tbody>
       </table>
     </div>
     <${Pager} start=${start} count=${PAGE} total=${changes.length} onChange=${setStart} />

@@ -56,7 +56,7 @@ export function Taxonomy() {
 function Explorer({ rows, members }) {
   const names = [...new Set(members.map(({ category }) => category))];
   const shared = members.filter(({ shared_by }) => shared_by > 1);
-  const [opened, open] = useState(shared.length ? undefined : names[0]); // the category that is shown with all its parts
+  const [opened, open] = useState(shared.length ? undefined : names[0]); // It is shown with all its parts.
   const [chosen, setChosen] = useState();
   const covers = useAnswer("covers", { each: 1 }).answer;
   const elements = useMemo(() => {
