@@ -25,7 +25,7 @@ HIT = 0.5  # the IoU with a true instance at which an outline is right
 def pages(options: argparse.Namespace) -> None:
     with PartGraph(options.store) as graph:
         largest = max(graph.categories(), key=lambda category: category.occurrences)
-        abstracted = [c.name for c in graph.categories() if graph.category_graph(c.name).graph["abstracted"]]
+        abstracted = {row["name"] for row in graph.query("MATCH (c)-[:HAS_ABSTRACTION]->() RETURN c.name AS name")}
         print(f"{graph.photos(count=1).total} photos, {len(graph.categories())} categories; the largest is {largest}")
         name, key = urlencode({"name": largest.name}), graph.examples(largest.name, count=1)[0].photo.key
     usable = {  # each page's address, and what has to be on show
@@ -39,7 +39,7 @@ def pages(options: argparse.Namespace) -> None:
         "taxonomy": ("taxonomy", [".diagram canvas"]),
         "query": ("query", [".questions button"]),
     }
-    for one in abstracted[:1]:
+    for one in sorted(abstracted)[:1]:
         usable["closure"] = (f"category?{urlencode({'name': one})}", [".tile", ".diagram canvas"])
     view = command("view", "--no-browser", "--store", options.store)
     with subprocess.Popen(view, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:

@@ -83,7 +83,7 @@ def test_review_judge_and_merge_on_the_command_line(tmp_path):
     graph.learn(write_toys(tmp_path / "more", range(3, 6)), name="lorry")
     rows = json.loads(run("review", "toy", "--format", "json", "--limit", 4, "--out", "out"))
     doubts = [abs(row["score"] - 0.5) for row in rows]
-    assert (doubts, len(rows), len(list(Path("out").iterdir()))) == (sorted(doubts), 4, 4)
+    assert (doubts, len(rows), len(list(Path("out").glob("overlays/*.jpg")))) == (sorted(doubts), 4, 4)
 
     box = [rows[0][name] for name in ("x", "y", "width", "height")]
     assert "revision 2" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)

@@ -42,10 +42,6 @@ def find_category(tx: Transaction, name: str) -> Row:
     return found[0]
 
 
-def is_abstracted(tx: Transaction, pgid: str) -> bool:
-    return bool(rows.pgids(tx, "Abstraction", category=[pgid]))
-
-
 def page(start: int, count: int) -> slice:
     if start < 0 or count < 1:
         raise PartgraphError("The start is at least 0, and the count at least 1.")

@@ -12,16 +12,18 @@ import numpy as np
 from PIL import Image
 from pycocotools import mask as coco
 
-from partgraph.api.browsing import find_category, is_abstracted, page
+from partgraph.api.browsing import find_category, page
 from partgraph.api.detector import Detector
 from partgraph.api.examining import Standing, candidates, standing, stored
 from partgraph.api.graphs import find_photo
+from partgraph.api.growing import require_learned
 from partgraph.api.ingesting import COMMIT_EVERY, restore
+from partgraph.api.teaching import teach
 from partgraph.api.workspace import Workspace, batches
 from partgraph.detections import Mask
 from partgraph.errors import NotFoundError, PartgraphError
-from partgraph.formats.overlay import overlay, save_overlay
-from partgraph.queries import rows, verdicts
+from partgraph.formats.overlay import OVERLAYS, overlay, save_overlay
+from partgraph.queries import categories, rows, verdicts
 from partgraph.queries.detections import stored_mask
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.schema import LEARNED_FROM
@@ -43,7 +45,7 @@ def review(workspace: Workspace, name: str, start: int, count: int, limit: int |
     found = heapq.nsmallest(sys.maxsize if limit is None else limit, unjudged, lambda c: doubt(c.detection.score))
     if out:
         for number, candidate in enumerate(found, 1):
-            save_overlay(out, f"{number}-{candidate.photo.key}", _picture(candidate))
+            save_overlay(out / OVERLAYS, f"{number}-{candidate.photo.key}", _picture(candidate))
     return Review(tuple(found), min(start + count, len(keys)), len(keys))
 
 
@@ -53,31 +55,34 @@ def standing_verdicts(tx: Transaction, name: str) -> list[Verdict]:
 
 
 def judge(workspace: Workspace, name: str, photo: str, correct: bool, outline: Mask | Box | None) -> int:
-    from partgraph.api.teaching import teach
+    def pull(tx: Transaction) -> tuple[str, Row, list[Verdict]]:
+        pgid, image = _learned(tx, name), find_photo(tx, photo)
+        return pgid, image, verdicts.standing(tx, pgid, image=[image["pgid"]])[image["pgid"]]
 
-    def pull(tx: Transaction) -> tuple[Row, Row, list[Verdict]]:
-        category, image = _learned(tx, name), find_photo(tx, photo)
-        return category, image, verdicts.standing(tx, category["pgid"], image=[image["pgid"]])[image["pgid"]]
-
-    category, image, before = workspace.store.read(pull)
+    pgid, image, before = pulled = workspace.store.read(pull)
     key, size = image["pgid"], (image["width"], image["height"])
-    mask = _checked(outline, size) if isinstance(outline, Mask) else _meant(workspace, category, image, before, outline)
-    new = Verdict(key, 0, correct, mask)
+    if isinstance(outline, Mask):
+        new = Verdict(key, 0, correct, _checked(outline, size))
+    else:
+        saved = workspace.store.read(lambda tx: rows.nodes(tx, "Outline", category=[pgid], image=[key]))
+        known = [candidate.detection.mask for candidate in _search(workspace, name, [key])]
+        known += [verdict.mask for verdict in before] + [stored_mask(row["counts"], size) for row in saved]
+        new = Verdict(key, 0, correct, _meant(known, outline, image["name"]))
 
     def record(tx: Transaction, revision: int) -> None:
-        if pull(tx)[2] != before or find_category(tx, name)["pgid"] != category["pgid"]:
+        if pull(tx) != pulled:
             raise PartgraphError(f"The verdicts on {image['name']} changed meanwhile; give this one again.")
-        verdicts.add(tx, category["pgid"], replace(new, revision=revision))
+        verdicts.add(tx, pgid, replace(new, revision=revision))
 
     after = verdicts.with_verdict(before, new)
     right, wrong = ([verdict.mask for verdict in after if verdict.correct == side] for side in (True, False))
     return teach(workspace, name, key, right, wrong, record)
 
 
-def _learned(tx: Transaction, name: str) -> Row:
-    if is_abstracted(tx, (category := find_category(tx, name))["pgid"]):
-        raise PartgraphError(f"The category {name!r} was abstracted and takes no verdicts; grow it with `abstract`.")
-    return category
+def _learned(tx: Transaction, name: str) -> str:
+    """The pgid of a category that can take verdicts."""
+    require_learned((found := categories.require(tx, name)).category)
+    return found.pgid
 
 
 def _search_order(tx: Transaction, name: str) -> list[str]:
@@ -85,7 +90,7 @@ def _search_order(tx: Transaction, name: str) -> list[str]:
 
     Within each kind they are in order of key, which is a fair sample.
     """
-    pgid = _learned(tx, name)["pgid"]
+    pgid = _learned(tx, name)
     saved = sorted(rows.nodes(tx, "Detection", category=[pgid]), key=lambda row: doubt(row["score"]))
     seen = [link["target"] for link in rows.links(tx, LEARNED_FROM, pgid=[pgid])]
     return list(dict.fromkeys([*(row["image"] for row in saved), *seen, *rows.pgids(tx, "Image")]))
@@ -119,24 +124,18 @@ def _checked(mask: Mask, size: tuple[int, int]) -> Mask:
     return measured
 
 
-def _meant(workspace: Workspace, category: Row, image: Row, judged: list[Verdict], box: Box | None) -> Mask:
-    """The one outline in a photo that a box stands for: one that is found now, or was judged or saved earlier."""
+def _meant(known: list[Mask], box: Box | None, photo: str) -> Mask:
+    """The outline that a box stands for, of those in a photo that are found now, or were judged or saved earlier."""
     if box is not None and len(box) != 4:
         raise PartgraphError("A box is four numbers: x, y, width and height.")
-    key, size = image["pgid"], (image["width"], image["height"])
-    saved = workspace.store.read(lambda tx: rows.nodes(tx, "Outline", category=[category["pgid"]], image=[key]))
-    known = [candidate.detection.mask for candidate in _search(workspace, category["name"], [key])]
-    known += [verdict.mask for verdict in judged] + [stored_mask(row["counts"], size) for row in saved]
+    if not known:
+        raise NotFoundError(f"Nothing in {photo} comes close to the category; outline it for `learn --labels`.")
     distinct = [mask for n, mask in enumerate(known) if not any(verdicts.same_object(mask, m) for m in known[:n])]
     if box is None and len(distinct) == 1:
         return distinct[0]
-    if box is not None and known:
-        overlaps = coco.iou([list(box)], [list(mask.box) for mask in known], [False] * len(known))[0]
+    if box is not None:
+        overlaps = coco.iou(np.array([box], float), np.array([mask.box for mask in known], float), [False] * len(known))
         if overlaps.max() >= verdicts.SAME_OBJECT:
             return known[overlaps.argmax()]
-    if not known:
-        raise NotFoundError(
-            f"Nothing in {image['name']} looks like {category['name']!r}; label it with `learn --labels`."
-        )
     boxes = ", ".join(" ".join(map(str, mask.box)) for mask in distinct[:20])
-    raise NotFoundError(f"Say which outline in {image['name']} is meant, with one of these boxes: {boxes}.")
+    raise NotFoundError(f"Say which outline in {photo} is meant, with one of these boxes: {boxes}.")

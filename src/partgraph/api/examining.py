@@ -35,10 +35,10 @@ def explain(workspace: Workspace, photo: str) -> list[Candidate]:
     return candidates(detector, copy, restore(image)[0], judged) if detector else []
 
 
-def preview(workspace: Workspace, file: Path) -> tuple[Regions, list[Candidate]]:
-    if file.is_dir():
-        raise PartgraphError(f"{file} is a folder; give one photo.")
-    photo, detector = find_photos([file])[0].read(), workspace.store.read(_detector)
+def preview(workspace: Workspace, paths: list[Path]) -> tuple[Regions, list[Candidate]]:
+    if len(files := find_photos(paths)) > 1:
+        raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
+    photo, detector = files[0].read(), workspace.store.read(_detector)
     scene = analyse(photo, workspace.backbone(1))
     tree = scene.tree
     found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)

@@ -5,11 +5,11 @@ from pathlib import Path
 import networkx as nx
 from PIL import Image
 
-from partgraph.api.browsing import examples, find_category, is_abstracted
+from partgraph.api.browsing import examples, find_category
 from partgraph.api.generic import draw_closure, pictured
 from partgraph.formats.diagram import EXAMPLES, diagram, example
 from partgraph.ingest.photos import PhotoFile
-from partgraph.queries import images, rows
+from partgraph.queries import images, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
 
@@ -30,7 +30,8 @@ def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:
 
 def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
     category = find_category(tx, name)
-    category["abstracted"] = is_abstracted(tx, category["pgid"])
+    head = revisions.revision(tx, category["pgid"], category["revision"])
+    category["kind"] = "abstracted" if head.closure else "texel" if head.texel else "learned"
     return _graph(tx, category, "name", (PART_CONTAINS, PART_NEIGHBOR), category=[category["pgid"]])
 
 
@@ -49,7 +50,7 @@ def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **am
 
 def show(tx: Transaction, name: str) -> Image.Image:
     graph = category_graph(tx, name)
-    if graph.graph["abstracted"]:
+    if graph.graph["kind"] == "abstracted":
         return draw_closure(*pictured(tx, name))
     whole, *parts = graph
     coarse = [part for part in parts if graph.nodes[part]["coarse"]]

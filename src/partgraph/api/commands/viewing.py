@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from partgraph.api.commands.base import Commands, PathLike
+from partgraph.api.commands.base import Commands, PathLike, Source, as_paths
 from partgraph.detections import Mask
 
 if TYPE_CHECKING:
@@ -63,11 +63,11 @@ class ViewerCommands(Commands):
 
         return explain(self._workspace, os.fspath(photo))
 
-    def preview(self, file: PathLike) -> tuple[Regions, list[Candidate]]:
-        """`regions` and `explain` for a file, which is not stored."""
+    def preview(self, photo: Source) -> tuple[Regions, list[Candidate]]:
+        """`regions` and `explain` for a file or an image, which is not stored."""
         from partgraph.api.examining import preview
 
-        return preview(self._workspace, Path(file))
+        return preview(self._workspace, as_paths(photo))
 
     def questions(self) -> list[Question]:
         """The named queries."""
@@ -97,7 +97,7 @@ class ViewerCommands(Commands):
     ) -> Review:
         """Search `count` stored photos for detections and near misses that have no verdict yet.
 
-        `limit` keeps only the least certain, and `out` is a folder that gets a picture of each.
+        `limit` keeps only the least certain, and `out` gets an overlay of each.
         """
         from partgraph.api.correcting import review
 

@@ -15,10 +15,11 @@ export function Category({ given }) {
 }
 
 function Tabs({ category, given }) {
-  const { name, revision, occurrences, parts, abstracted } = category;
+  const { name, revision, occurrences, parts, kind } = category;
+  const [abstracted, learned] = [kind === "abstracted", kind === "learned"];
   const [asking, ask] = useState();
   const others = (useAnswer("categories").answer ?? []).map((other) => other.name).filter((other) => other !== name);
-  const tabs = abstracted ? { Closure, Parts, Revisions: History } : { Parts, Review, Revisions: History };
+  const tabs = { ...(abstracted && { Closure }), Parts, ...(learned && { Review }), Revisions: History };
   const tab = Object.keys(tabs).find((one) => one.toLowerCase() === (given.part ? "parts" : given.tab));
   const shown = tab ?? Object.keys(tabs)[0];
   const size = `${counted(occurrences, abstracted ? "exemplar" : "example")} · ${counted(parts.length, "part")}`;
@@ -26,7 +27,7 @@ function Tabs({ category, given }) {
     <${Heading} above="Categories" title=${name} facts="${size} · revision ${revision}">
       <a class="button" href=${link("photos", { category: name })}>Its photos</a>
       <button onClick=${() => ask("name")}>Rename</button>
-      ${!abstracted && html`<button disabled=${!others.length} onClick=${() => ask("merge")}>Merge</button>`}
+      ${learned && html`<button disabled=${!others.length} onClick=${() => ask("merge")}>Merge</button>`}
     <//>
     <nav class="tabs" aria-label="Views">
       ${Object.keys(tabs).map((one) => {
