@@ -10,7 +10,7 @@ from flask import Blueprint, request
 from PIL import Image, ImageOps
 
 from partgraph.sights import Example
-from partgraph.viewer.drawing import ICON, TILE, Frame, bounds, colour, data_address
+from partgraph.viewer.drawing import ICON, TILE, Frame, bounds, colour, data_address, part_colours
 from partgraph.viewer.requests import graph, paging
 
 routes = Blueprint("categories", __name__)
@@ -33,7 +33,8 @@ def covers() -> list[dict[str, Any]]:
 def category() -> dict[str, Any]:
     parts = graph.category_graph(request.args["name"])
     edges = [{"source": a, "target": b, "kind": kind} | data for a, b, kind, data in parts.edges(keys=True, data=True)]
-    nodes = [part | {"colour": colour(part["number"])} for part in parts.nodes.values()]
+    colours = part_colours(parts)
+    nodes = [part | {"colour": colours[name]} for name, part in parts.nodes(data=True)]
     return parts.graph | {"parts": nodes, "edges": edges}
 
 

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+import networkx as nx
 import numpy as np
 from PIL import Image, ImageColor
 from scipy import ndimage
@@ -27,9 +28,15 @@ def bounds(mask: Array) -> tuple[int, int, int, int]:
     return (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1) if len(rows) else (0, 0, 1, 1)
 
 
-def colour(part: int) -> tuple[int, ...]:
-    """A part has the same one on every page. The golden angle keeps those of near numbers far apart."""
-    return ImageColor.getrgb(f"hsl({(20 + part * 137.5) % 360}, 74%, {(58, 48, 68)[part % 3]}%)")
+def colour(place: int) -> tuple[int, ...]:
+    """The golden angle keeps the colours of near places far apart."""
+    return ImageColor.getrgb(f"hsl({(20 + place * 137.5) % 360}, 74%, {(58, 48, 68)[place % 3]}%)")
+
+
+def part_colours(parts: nx.MultiDiGraph) -> dict[str, tuple[int, ...]]:
+    """By name. The parts of one level are seen side by side, so they take consecutive places."""
+    ordered = sorted(parts.nodes.values(), key=lambda part: (not part["fine"], not part["coarse"], part["number"]))
+    return {part["name"]: colour(place) for place, part in enumerate(ordered)}
 
 
 def data_address(image: Image.Image, kind: str = "jpeg") -> str:

@@ -1,7 +1,7 @@
 """What the pages about photos show."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +13,7 @@ from flask import Blueprint, abort, request
 from partgraph import Mask, UnreadablePhotoError
 from partgraph.run_lengths import sampled
 from partgraph.sights import Candidate, Regions
-from partgraph.viewer.drawing import STAGE, TILE, Frame, colour
+from partgraph.viewer.drawing import STAGE, TILE, Frame, colour, part_colours
 from partgraph.viewer.requests import graph, paging
 
 routes = Blueprint("photos", __name__)
@@ -39,21 +39,21 @@ def regions(key: str) -> list[dict[str, Any]]:
 
 @routes.get("/photos/<key>/candidates")
 def candidates(key: str) -> list[dict[str, Any]]:
-    return [_candidate(candidate) for candidate in graph.explain(key)]
+    return _candidates(graph.explain(key))
 
 
 @routes.get("/review")
 def review() -> dict[str, Any]:
     found = graph.review(request.args["name"], **paging())
     pictures = {c.photo.key: Frame(c.photo, STAGE).picture() for c in found.candidates}
-    return vars(found) | {"candidates": [_candidate(c) for c in found.candidates], "pictures": pictures}
+    return vars(found) | {"candidates": _candidates(found.candidates), "pictures": pictures}
 
 
 @routes.post("/preview")
 def preview() -> dict[str, Any]:
     with _uploaded() as file:
         found, seen = graph.preview(file)
-    return _photo(found) | {"regions": _regions(found), "candidates": [_candidate(candidate) for candidate in seen]}
+    return _photo(found) | {"regions": _regions(found), "candidates": _candidates(seen)}
 
 
 @routes.post("/photos")
@@ -98,7 +98,12 @@ def _regions(found: Regions) -> list[dict[str, Any]]:
     ]
 
 
-def _candidate(candidate: Candidate) -> dict[str, Any]:
+def _candidates(found: Sequence[Candidate]) -> list[dict[str, Any]]:
+    colours = {name: part_colours(graph.category_graph(name)) for name in {c.detection.category for c in found}}
+    return [_candidate(candidate, colours[candidate.detection.category]) for candidate in found]
+
+
+def _candidate(candidate: Candidate, colours: dict[str, tuple[int, ...]]) -> dict[str, Any]:
     found, frame = candidate.detection, Frame(candidate.photo, STAGE)
     near = Frame.around_box(candidate.photo, TILE, found.mask.box)
 
@@ -110,5 +115,8 @@ def _candidate(candidate: Candidate) -> dict[str, Any]:
         "correct": candidate.correct,
         "window": near.window,
         "outline": path(found.mask),
-        "parts": [{"name": part.name, "colour": colour(part.id), "path": path(part.mask)} for part in found.parts],
+        "parts": [
+            {"name": part.name, "colour": colours.get(part.name) or colour(part.id), "path": path(part.mask)}
+            for part in found.parts
+        ],
     }

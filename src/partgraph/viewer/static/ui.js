@@ -32,7 +32,7 @@ export const Sentence = ({ text }) => text.split("`").map((piece, n) => (n % 2 ?
 export const Empty = ({ title, text, children, role }) => html`
   <div class="empty" role=${role}>
     <h2>${title}</h2>
-    <p><${Sentence} text=${text} /></p>
+    <p class=${text.includes("\n") && "lines"}><${Sentence} text=${text} /></p>
     ${children}
   </div>
 `;
