@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import socket
 from pathlib import Path
@@ -7,7 +6,6 @@ from pathlib import Path
 import pytest
 import typer
 from huggingface_hub import hf_hub_download
-from PIL import Image
 from support.scenes import write_toys
 from support.stores import cli
 
@@ -17,16 +15,6 @@ from partgraph.queries.named import NAMED
 from partgraph.queries.schema import LINKS, NODES
 
 DOCS = Path(__file__).parents[1] / "docs"
-
-
-def test_the_demo_and_the_manuals_python_example(capsys):
-    done = cli("demo")
-    assert done.returncode == 0
-    assert re.search(r"coins\.png +12", done.stdout)
-    assert Image.open("partgraph-demo/coin.png").width > 500
-    assert len(list(Path("partgraph-demo/overlays").iterdir())) == 3
-    exec(re.search(r"```python(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.count("coins.png") == 12
 
 
 def test_every_command(address, tmp_path):

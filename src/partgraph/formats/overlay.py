@@ -31,7 +31,7 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts
         text, lettering = f"{detection.category} {detection.score:.2f}", font(12 * scale)
         left = max(2, min(box[1].start, image.width - draw.textlength(text, lettering) - 2))
         draw.text(
-            (left, max(0, box[0].start - 15 * scale)), text, "white", lettering, stroke_width=2, stroke_fill="black"
+            (left, max(0, box[0].start - 17 * scale)), text, "white", lettering, stroke_width=2, stroke_fill="black"
         )
     return image
 

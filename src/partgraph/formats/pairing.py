@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, takewhile
+from operator import itemgetter
 from pathlib import Path, PurePath
 from unicodedata import normalize
 
@@ -27,31 +28,48 @@ class Pairing:
         """Each listing goes to the photo whose folders agree longest with its own, and then lie as deep."""
         folders = {photo: _folders(photo) for photo in photos}
         root = _shared(folders.values())
-        offers = []
-        for photo, own in folders.items():
-            name, stem = _text(photo.name), _text(photo.stem)
-            for alias, any_suffix in (name, False), (name, True), (stem, True):
-                for listing, other in self._named.get((alias, any_suffix), []):
-                    agreed = _shared([own[::-1], other[::-1]])
-                    deeper = abs(len(own) - root - len(other) + self._root)
-                    spelled = normalize("NFC", listing.name.name) in normalize("NFC", photo.name)
-                    offers.append(((agreed, -deeper, alias == name, spelled), photo, listing))
+        aliases = {photo: _aliases(photo) for photo in folders}
+        named = {alias: self._named[alias] for own in aliases.values() for alias in own if alias in self._named}
         paired: dict[PurePath, Listing] = {}
         taken: dict[Listing, PurePath] = {}
-        offers.sort(key=lambda offer: offer[0], reverse=True)
-        for _, equals in groupby(offers, lambda offer: offer[0]):
-            for _, photo, listing in [offer for offer in equals if offer[1] not in paired and offer[2] not in taken]:
-                if paired.setdefault(photo, listing) is not listing:
-                    raise LabelError(
-                        f"{listing.source} lists {photo.name} twice, as {paired[photo].name} and {listing.name}; "
-                        "give each its photo's folder."
-                    )
-                if taken.setdefault(listing, photo) != photo:
-                    raise LabelError(
-                        f"The labels in {listing.source} fit both {taken[listing]} and {photo}; "
-                        "give them the photo's folder and full name."
-                    )
+        for agreed in reversed(range(1 + max(map(len, folders.values()), default=0))):
+            free = defaultdict(list)
+            for alias, listings in named.items():
+                for listing, other in listings:
+                    if listing not in taken and len(other) >= agreed:
+                        free[alias, *other[len(other) - agreed :]].append((listing, len(other) - self._root))
+            offers = [
+                ((abs(len(own) - root - depth), place, _respelled(listing, photo)), photo, listing)
+                for photo, own in folders.items()
+                if photo not in paired and len(own) >= agreed
+                for place, alias in enumerate(aliases[photo])
+                for listing, depth in free.get((alias, *own[len(own) - agreed :]), [])
+            ]
+            for _, equals in groupby(sorted(offers, key=itemgetter(0)), itemgetter(0)):
+                for _, photo, listing in [o for o in equals if o[1] not in paired and o[2] not in taken]:
+                    _require_one(photo, paired.setdefault(photo, listing), listing, taken.setdefault(listing, photo))
         return paired
+
+
+def _require_one(photo: PurePath, first: Listing, listing: Listing, owner: PurePath) -> None:
+    if first is not listing:
+        raise LabelError(
+            f"{listing.source} lists {photo.name} twice, as {first.name} and {listing.name}; "
+            "give each its photo's folder."
+        )
+    if owner != photo:
+        raise LabelError(
+            f"The labels in {listing.source} fit both {owner} and {photo}; give them the photo's folder and full name."
+        )
+
+
+def _aliases(photo: PurePath) -> list[tuple[str, bool]]:
+    """What labels may call the photo, best first, and whether as the name of a file of their own."""
+    return [(_text(photo.name), False), (_text(photo.name), True), (_text(photo.stem), True)]
+
+
+def _respelled(listing: Listing, photo: PurePath) -> bool:
+    return normalize("NFC", listing.name.name) not in normalize("NFC", photo.name)
 
 
 def _shared(paths: Iterable[list[str]]) -> int:

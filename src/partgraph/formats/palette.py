@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from PIL import ImageColor, ImageFont
+from ttf_opensans import OPENSANS_REGULAR
 
 _NAMES = (
     "e6194b 3cb44b ffe119 4363d8 f58231 911eb4 42d4f4 f032e6 bfef45 fabed4 469990 dcbeff 9a6324 aaffc3 800000 000075"
@@ -12,5 +13,6 @@ COLOURS = np.array([ImageColor.getrgb(f"#{name}") for name in _NAMES.split()], n
 
 
 @cache
-def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has no accents. This one has Latin, Greek and Cyrillic."""
+    return ImageFont.truetype(OPENSANS_REGULAR.path, size)

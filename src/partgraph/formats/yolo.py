@@ -1,5 +1,6 @@
 """YOLO data sets: a text file for each photo, with a line for each object in shares of the photo's size."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,16 +15,14 @@ from partgraph.formats.polygons import filled, joined, outlines
 from partgraph.scene import Array
 
 SETTINGS = ("data.yaml", "data.yml", "dataset.yaml")
-OTHER_TEXTS = ("train", "val", "valid", "test", "readme", "license", "notes")  # stems that hold no labels
+OTHER_TEXTS = re.compile(r"train|val|valid|test|license|notes|readme.*", re.IGNORECASE)  # stems that hold no labels
 OVERHANG = 0.5  # of the photo's size; a number further out than this is in pixels
 NUDGE = 0.25  # pixels; a corner then falls on its own pixel for readers that round and for those that truncate
 
 
 def label_files(files: Sequence[Path]) -> list[Path]:
     texts = [path for path in files if path.suffix.lower() == ".txt" and path.name not in NAME_LISTS]
-    return [
-        path for path in texts if path.name.lower().split(".")[0] not in OTHER_TEXTS or path.parent.name == "labels"
-    ]
+    return [path for path in texts if "labels" in path.parts or not OTHER_TEXTS.fullmatch(path.stem)]
 
 
 def data_folder(settings: Path) -> Path:
