@@ -7,7 +7,7 @@ from typing import Any
 
 from partgraph.errors import NotFoundError, QueryError
 from partgraph.queries import revisions, rows, statements
-from partgraph.queries.engine import Table, Transaction
+from partgraph.queries.engine import Row, Table, Transaction
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 from partgraph.queries.store import Store
@@ -23,18 +23,24 @@ def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: flo
         raise QueryError("The time limit is a number of seconds above 0, and at most a day.")
     given = {name: parameters[name] for name in needed}
     store.require()
-    if query in NAMED:
+    if query in NAMED and given:
         store.read(lambda tx: _require_subjects(tx, **given))
     try:
-        with store.engine.query(cypher, given, seconds) as table:
+        with store.engine.query(cypher, given, seconds, named=query in NAMED) as table:
             yield table
     except TimeoutError as error:
         raise QueryError(f"The query took more than {seconds:g} seconds; narrow it, or raise --timeout.") from error
 
 
+def named_rows(tx: Transaction, name: str, **parameters: str) -> list[Row]:
+    """A named query's rows within a transaction, and so without a time limit."""
+    _require_subjects(tx, **parameters)
+    return tx.run(NAMED[name].cypher, **parameters)
+
+
 def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, photo: Any = None) -> None:
     """A misspelt name is an error, and not an empty answer."""
-    pgids = rows.pgids(tx, "Category", name=[str(category)])
+    pgids = [] if category is None else rows.pgids(tx, "Category", name=[str(category)])
     if category is not None and not pgids:
         raise revisions.no_category(category)
     if part is not None and not rows.pgids(tx, "Part", category=pgids, name=[str(part)]):

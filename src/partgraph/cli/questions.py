@@ -11,7 +11,8 @@ import typer
 from partgraph import CategorySummary, Change, PartGraph
 from partgraph.api import QUERY_SECONDS
 from partgraph.cli.common import Category, Format, Store, app, print_values
-from partgraph.files import replacing
+from partgraph.errors import PartgraphError
+from partgraph.formats.picture_file import require_picture_name, save_picture
 from partgraph.formats.tables import write_rows
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
@@ -61,13 +62,18 @@ def show(
 ) -> None:
     """Draw a category's part graph, with example crops."""
     out = out or Path(re.sub(r"\W+", "_", category)[:50] + "-parts.png")
-    if out.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
-        raise typer.BadParameter("it has to end in .png, .jpg or .webp.", param_hint="--out")
+    picture_name(out)
     with PartGraph(store) as graph:
         picture = graph.show(category)
-    with replacing(out) as scratch:
-        picture.save(scratch)
+    save_picture(out, picture)
     print(f"Wrote {out}.")
+
+
+def picture_name(out: Path | None) -> Path | None:
+    try:
+        return out and require_picture_name(out)
+    except PartgraphError as error:
+        raise typer.BadParameter(str(error), param_hint="--out") from error
 
 
 @app.command()

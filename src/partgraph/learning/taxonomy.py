@@ -5,7 +5,7 @@ two categories are matched as two occurrences are; the pairs of parts that resul
 functions of the categories as they are now, so the taxonomy does not depend on the order in which they came.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -69,13 +69,12 @@ def alike(one: Sketch, other: Sketch) -> list[tuple[int, int, float]]:
 
 def taxonomy(sketches: Mapping[str, Sketch], pairs: Iterable[tuple[Node, Node, float]]) -> Taxonomy:
     members = _groups(sketches, pairs)
-    kind = {node: number for number, nodes in enumerate(members) for node in nodes}
-    strengths = defaultdict(list)
+    kind, strengths = _kinds(members), defaultdict(list)
     for category, item in sorted(sketches.items()):
         for one, other in np.argwhere(item.neighbours[1:, 1:]) + 1:
             strengths[kind[category, one], kind[category, other]].append(float(item.neighbours[one, other]))
     beside = {pair: sum(found) / len(found) for pair, found in strengths.items()}
-    return Taxonomy(members, _composition(sketches, kind), beside)
+    return Taxonomy(members, _composition(sketches, members), beside)
 
 
 def _least(item: Sketch) -> float:
@@ -102,20 +101,29 @@ def _gathered(sketches: Mapping[str, Sketch], nodes: list[Node]) -> RegionGraph:
     return replace(graphs[0][0], properties=properties, descriptors=descriptors)
 
 
-def _composition(sketches: Mapping[str, Sketch], kind: Mapping[Node, int]) -> dict[tuple[str | int, int], int]:
-    """Categories may disagree on which of two parts holds the other. The majority decides, and there is no cycle."""
-    composed, claims = dict[tuple[str | int, int], int](), defaultdict(list)
-    for category, item in sorted(sketches.items()):
-        for place, parent in enumerate(item.parent.tolist()[1:], 1):
-            if not parent:
-                composed[category, kind[category, place]] = 1
-            if (category, parent) in kind:
-                claims[kind[category, parent], kind[category, place]].append(category)
-    graph = nx.empty_graph(len(kind), nx.DiGraph)
-    for (parent, child), categories in sorted(claims.items(), key=lambda claim: (-len(claim[1]), claim[0])):
-        if nx.has_path(graph, child, parent):
-            composed |= {(category, child): 1 for category in categories}
-        else:
+def _composition(sketches: Mapping[str, Sketch], members: list[list[Node]]) -> dict[tuple[str | int, int], int]:
+    """One subcategory holds another if it does in half of the categories that have both, and no cycle comes of it.
+
+    A category is composed of its coarse parts, and of any that none of its other subcategories holds.
+    """
+    kind, owners = _kinds(members), [dict(nodes) for nodes in members]
+    claims = Counter(
+        (kind[category, parent], kind[category, place])
+        for category, item in sketches.items()
+        for place, parent in enumerate(item.parent.tolist())
+        if place and (category, parent) in kind
+    )
+    graph, composed = nx.empty_graph(len(members), nx.DiGraph), dict[tuple[str | int, int], int]()
+    for (parent, child), count in sorted(claims.items(), key=lambda claim: (-claim[1], claim[0])):
+        if 2 * count >= len(owners[parent].keys() & owners[child]) and not nx.has_path(graph, child, parent):
             graph.add_edge(parent, child)
-            composed[parent, child] = len(categories)
+            composed[parent, child] = count
+    for (category, place), child in kind.items():
+        held = any(owners[parent].get(category) for parent in graph.predecessors(child))
+        if place and not (held and sketches[category].parent[place]):
+            composed[category, child] = 1
     return composed
+
+
+def _kinds(members: list[list[Node]]) -> dict[Node, int]:
+    return {node: number for number, nodes in enumerate(members) for node in nodes}

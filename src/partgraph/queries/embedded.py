@@ -49,6 +49,9 @@ class _Transaction:
         with result:
             return list(result.rows_as_dict())
 
+    def for_each(self, rows: list[Row], clauses: str) -> None:
+        self.run(f"UNWIND $rows AS row {clauses}", rows=rows)
+
     def put(self, pgid: str, content: bytes) -> None:
         self.run("CREATE (:Blob {pgid: $pgid})", pgid=pgid)
         self.blobs.put(pgid, content)
@@ -121,24 +124,16 @@ class Embedded:
             return result
 
     @contextmanager
-    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
-        request = {"path": self.folder / GRAPH, "cypher": cypher, "parameters": dict(parameters), "seconds": seconds}
+    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False) -> Iterator[Table]:
+        request: dict[str, Any] = {"path": self.folder / GRAPH, "cypher": cypher, "seconds": seconds}
         # The rows wait in a file, so that a slow reader does not hold the lock.
         with tempfile.TemporaryFile() as rows:
             with self._held(write=False):
-                command, limit = [sys.executable, "-P", ladybug_process.__file__], seconds + START_SECONDS
-                try:
-                    done = subprocess.run(
-                        command, input=pickle.dumps(request), stdout=rows, stderr=subprocess.PIPE, timeout=limit
-                    )
-                except subprocess.TimeoutExpired as error:
-                    raise TimeoutError from error
-            if done.stderr.startswith(b"Interrupted"):
+                failure = (ladybug_process.answer if named else _answer_apart)(rows, **request, given=dict(parameters))
+            if failure.startswith("Interrupted"):
                 raise TimeoutError
-            if done.returncode:
-                raise QueryError(
-                    f"The query failed: {done.stderr.decode(errors='replace') or 'it ran out of memory or crashed.'}"
-                )
+            if failure:
+                raise QueryError(f"The query failed: {failure}")
             rows.seek(0)
             found = _unpickled(rows)
             yield next(found), found
@@ -200,6 +195,16 @@ class Embedded:
                 f"The store {self.address} failed ({str(error).rstrip('.')}); check that its disk has room and can be "
                 "written, then run the command again."
             ) from error
+
+
+def _answer_apart(out: IO[bytes], **request: Any) -> str:
+    """As `ladybug_process.answer`, in a process that can be killed."""
+    command, limit = [sys.executable, "-P", ladybug_process.__file__], request["seconds"] + START_SECONDS
+    try:
+        done = subprocess.run(command, input=pickle.dumps(request), stdout=out, stderr=subprocess.PIPE, timeout=limit)
+    except subprocess.TimeoutExpired as error:
+        raise TimeoutError from error
+    return (done.stderr.decode(errors="replace") or "it ran out of memory or crashed.") if done.returncode else ""
 
 
 def _tables() -> Iterator[str]:

@@ -19,6 +19,9 @@ class Transaction(Protocol):
 
     def run(self, statement: str, /, **parameters: Any) -> list[Row]: ...
 
+    def for_each(self, rows: list[Row], clauses: str) -> None:
+        """Run `clauses` with each of the rows as `row`. They have the same keys, in the same order."""
+
     def put(self, pgid: str, content: bytes) -> None:
         """Store a blob under an id that has none."""
 
@@ -51,8 +54,13 @@ class Engine(Protocol):
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in one transaction. It may be run again if the transaction fails."""
 
-    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> AbstractContextManager[Table]:
-        """Run a statement that has passed the guard. Nodes and relationships come back as plain dictionaries."""
+    def query(
+        self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False
+    ) -> AbstractContextManager[Table]:
+        """Run a statement that has passed the guard. Nodes and relationships come back as plain dictionaries.
+
+        A `named` one is partgraph's own, and known to heed the engine's time limit.
+        """
 
     def close(self) -> None: ...
 

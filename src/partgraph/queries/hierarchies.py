@@ -1,17 +1,17 @@
-"""A photo's hierarchy as one blob, beside its subgraph. It is read without a statement, and it is the search index."""
+"""A photo's hierarchy as a blob, which is read without a scan of the graph, and its signature in the search index."""
 
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from zipfile import ZipFile
 
 import numpy as np
 
 from partgraph.queries import codec
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.ids import hierarchy_id, region_id
+from partgraph.queries.ids import hierarchy_id, region_id, signature_id
 from partgraph.queries.schema import REGION_CONTAINS, REGION_NEIGHBOR, ROOT, Link
 from partgraph.scene import Array, Hierarchy, Scene, Tree, unit
+from partgraph.vocabulary import PROPERTIES
 
 BOX = ("x", "y", "width", "height")
 
@@ -31,7 +31,6 @@ def indexed(scene: Scene, hierarchy: Hierarchy, boxes: Array) -> Indexed:
 
 
 def pack(item: Indexed) -> bytes:
-    """Not compressed, since a search reads the descriptors of every photo."""
     hierarchy, buffer = item.hierarchy, io.BytesIO()
     descriptors, pairs = hierarchy.descriptors, np.argwhere(hierarchy.neighbours)
     np.savez(
@@ -62,16 +61,31 @@ def load(tx: Transaction, key: str) -> Indexed:
     return unpack(codec.load(tx, hierarchy_id(key)))
 
 
-def looks(tx: Transaction, keys: list[str], width: int) -> Iterator[tuple[str, Array]]:
-    """Each photo's descriptors, of any length, or its properties if the `width` of a descriptor is 0."""
+def load_many(tx: Transaction, keys: list[str]) -> dict[str, Indexed]:
     blobs = tx.get_many([hierarchy_id(key) for key in keys])
+    return {key: unpack(blobs[hierarchy_id(key)]) for key in keys if hierarchy_id(key) in blobs}
+
+
+def signature(hierarchy: Hierarchy) -> bytes:
+    """A photo's entry in the search index: the sign of each element of each descriptor, or else the properties."""
+    if hierarchy.descriptors.shape[1]:
+        return np.packbits(hierarchy.descriptors > 0).tobytes()
+    return hierarchy.properties.astype("<f4").tobytes()
+
+
+def rough_looks(tx: Transaction, keys: list[str], width: int) -> Iterator[tuple[str, Array]]:
+    """Each photo's signature, as a row for each region. `width` is that of a descriptor."""
+    blobs = tx.get_many([signature_id(key) for key in keys])
     for key in keys:
-        if blob := blobs.get(hierarchy_id(key)):
-            if width:  # np.load takes three times as long, to parse a header that says nothing new.
-                data = ZipFile(io.BytesIO(blob)).read("descriptors.npy")
-                yield key, np.frombuffer(data, np.int8, offset=data.index(b"\n") + 1).reshape(-1, width)
-            else:
-                yield key, unpack(blob).hierarchy.properties
+        if (blob := blobs.get(signature_id(key))) and width:
+            yield key, np.unpackbits(np.frombuffer(blob, np.uint8)).reshape(-1, width).view(np.int8) * 2 - 1
+        elif blob:
+            yield key, np.frombuffer(blob, "<f4").reshape(-1, len(PROPERTIES))
+
+
+def put(tx: Transaction, key: str, blob: bytes) -> None:
+    tx.put(hierarchy_id(key), blob)
+    tx.put(signature_id(key), signature(unpack(blob).hierarchy))
 
 
 def links(key: str, hierarchy: Hierarchy) -> dict[Link, list[Row]]:

@@ -9,6 +9,10 @@ def hierarchy_id(key: str) -> str:
     return f"{key}/hierarchy"
 
 
+def signature_id(key: str) -> str:
+    return f"{key}/signature"
+
+
 def layout_id(key: str) -> str:
     return f"{key}/layout"
 

@@ -8,7 +8,7 @@ import numpy as np
 from partgraph.errors import NotFoundError
 from partgraph.queries import codec, hierarchies, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.ids import hierarchy_id, region_id
+from partgraph.queries.ids import hierarchy_id, region_id, signature_id
 from partgraph.queries.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT, SEARCHED, Link
 from partgraph.scene import Array, Hierarchy, Photo, Scene, Tree
 from partgraph.vocabulary import PROPERTIES
@@ -71,7 +71,7 @@ def add(tx: Transaction, images: Sequence[NewImage]) -> None:
         del new[key]
     for key, item in new.items():
         tx.put(key, item.blob)
-        tx.put(hierarchy_id(key), item.hierarchy)
+        hierarchies.put(tx, key, item.hierarchy)
     rows.create_nodes(tx, "Image", [item.image for item in new.values()])
     rows.create_nodes(tx, "Region", [region for item in new.values() for region in item.regions])
     for link in (ROOT, REGION_CONTAINS, REGION_NEIGHBOR):
@@ -125,4 +125,4 @@ def delete(tx: Transaction, keys: list[str]) -> None:
     rows.delete_nodes(tx, "Region", rows.pgids(tx, "Region", image=keys))
     rows.delete_links(tx, SEARCHED, "target", pgid=keys)  # so that they leave the context
     rows.delete_nodes(tx, "Image", keys)
-    tx.drop([*keys, *map(hierarchy_id, keys)])
+    tx.drop([*keys, *map(hierarchy_id, keys), *map(signature_id, keys)])

@@ -11,7 +11,7 @@ import numpy as np
 
 from partgraph.queries import codec, hierarchies, images, revisions, rows
 from partgraph.queries.engine import Row, Transaction
-from partgraph.queries.ids import closure_id, hierarchy_id, layout_id, revision_id, sketch_id
+from partgraph.queries.ids import closure_id, hierarchy_id, layout_id, revision_id, signature_id, sketch_id
 from partgraph.queries.schema import (
     ABSTRACTS_TO,
     EXEMPLAR_OF,
@@ -62,9 +62,11 @@ def image_faults(tx: Transaction, keys: list[str], checksums: Checksums) -> Iter
         if not is_whole(tx.get(key)):
             yield f"{what} has lost its pixels and descriptors."
         if not (blob := tx.get(hierarchy_id(key))) or not is_whole(blob):
-            yield f"{what} has lost its entry in the search index."
+            yield f"{what} has lost its hierarchy."
             continue
         item = hierarchies.unpack(blob)
+        if tx.get(signature_id(key)) != hierarchies.signature(item.hierarchy):
+            yield f"{what} has lost its entry in the search index."
         links = hierarchies.links(key, item.hierarchy)
         whole = {link: _adds_up(links[link], checksums.get((link, key), (0, 0))) for link in links if link != ROOT}
         if not whole[REGION_CONTAINS] or [root for own, root in roots if own == key] != [links[ROOT][0]["target"]]:
@@ -74,7 +76,7 @@ def image_faults(tx: Transaction, keys: list[str], checksums: Checksums) -> Iter
         values = np.column_stack([item.hierarchy.area, item.hierarchy.properties, item.boxes]).tolist()
         stored = [[row[name] for name in ("area", *PROPERTIES, *hierarchies.BOX)] for row in regions[key]]
         if len(stored) == image["regions"] and stored != values:
-            yield f"{what} has regions that differ from its entry in the search index."
+            yield f"{what} has regions that differ from its hierarchy."
 
 
 def _adds_up(links: list[Row], stored: tuple[int, float]) -> bool:
@@ -191,7 +193,7 @@ def store_faults(tx: Transaction) -> Iterator[str]:
         yield f"{len(strays)} outlines belong to no detection."
     models = {revision_id(row["pgid"], row["revision"]) for row in categories}
     models |= {closure_id(pgid, r.closure) for pgid in histories for r in revisions.history(tx, pgid)}
-    derived = {*map(hierarchy_id, keys), *map(layout_id, keys), *map(sketch_id, living)}
+    derived = {*map(hierarchy_id, keys), *map(signature_id, keys), *map(layout_id, keys), *map(sketch_id, living)}
     if unowned := set(rows.pgids(tx, "Blob")) - keys - models - derived - set(rows.pgids(tx, "Evidence")):
         yield f"{len(unowned)} blobs belong to nothing."
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import ladybug
 
@@ -27,15 +27,19 @@ def connect(path: Path, write: bool) -> Iterator[ladybug.Connection]:
         yield connection
 
 
-def answer(path: Path, cypher: str, parameters: dict[str, Any], seconds: float, out: BinaryIO) -> None:
-    """Write the column names, and then each row."""
-    with connect(path, write=False) as connection:
-        connection.set_query_timeout(max(1, round(seconds * 1000)))
-        result: Any = connection.execute(cypher, parameters)
-        with result:
-            pickle.dump(result.get_column_names(), out)
-            for row in result:
-                pickle.dump(_plain(row), out)
+def answer(out: IO[bytes], path: Path, cypher: str, given: dict[str, Any], seconds: float) -> str:
+    """Write the column names, and then each row. Returns what went wrong, if anything did."""
+    try:
+        with connect(path, write=False) as connection:
+            connection.set_query_timeout(max(1, round(seconds * 1000)))
+            result: Any = connection.execute(cypher, given)
+            with result:
+                pickle.dump(result.get_column_names(), out)
+                for row in result:
+                    pickle.dump(_plain(row), out)
+    except (RuntimeError, MemoryError) as error:
+        return str(error) or "it ran out of memory."
+    return ""
 
 
 def _plain(value: Any) -> Any:
@@ -52,8 +56,6 @@ def _plain(value: Any) -> Any:
 
 
 if __name__ == "__main__":
-    try:
-        answer(**pickle.load(sys.stdin.buffer), out=sys.stdout.buffer)
-    except (RuntimeError, MemoryError) as error:
-        sys.stderr.buffer.write(str(error).encode(errors="replace"))
+    if failure := answer(sys.stdout.buffer, **pickle.load(sys.stdin.buffer)):
+        sys.stderr.buffer.write(failure.encode(errors="replace"))
         sys.exit(1)

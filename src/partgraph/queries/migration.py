@@ -52,7 +52,7 @@ def complete_photos(tx: Transaction, keys: list[str]) -> None:
         key = image["pgid"]
         # A damaged photo is left for `check` to name, and for `forget` to remove.
         if is_whole(blob := tx.get(key)) and blob and len(regions[key]) == image["regions"]:
-            tx.put(hierarchy_id(key), hierarchies.pack(_indexed(key, blob, regions[key], links[key])))
+            hierarchies.put(tx, key, hierarchies.pack(_indexed(key, blob, regions[key], links[key])))
     context.refresh(tx, keys)
 
 

@@ -113,4 +113,4 @@ def _unwind(
     typed = [{name: kind(row[name]) for name, kind in columns.items()} for row in rows]
     tx.written[str(what)] += typed
     for start in range(0, len(typed), BATCH):
-        tx.run(f"UNWIND $rows AS row {clauses}", rows=typed[start : start + BATCH])
+        tx.for_each(typed[start : start + BATCH], clauses)

@@ -18,6 +18,7 @@ from partgraph.queries.engine import Row, T, Table, Transaction, require_format
 from partgraph.queries.schema import FORMAT, INDEXED, NODES
 
 RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
+WAITING_BYTES = 4 << 20  # of blobs in one statement
 HEADER = "MATCH (s:Store {pgid: 'store'})"
 FORMAT_QUERY = f"{HEADER} RETURN s.format AS format, s.migrating AS migrating"
 NEW_FORMAT = f"{HEADER} WHERE s.format < {FORMAT} SET s.format = {FORMAT}, s.migrating = true"
@@ -30,12 +31,29 @@ class _Transaction:
 
     def __init__(self, transaction: neo4j.ManagedTransaction) -> None:
         self._transaction, self.written = transaction, defaultdict[str, list[Row]](list)
+        self._waiting: list[Row] = []  # blobs, which go together before the next statement
 
     def run(self, statement: str, /, **parameters: Any) -> list[Row]:
-        return [dict(record) for record in self._transaction.run(statement, parameters)]
+        self.flush()
+        result = self._transaction.run(statement, parameters)
+        names = result.keys()
+        return [dict(zip(names, record, strict=True)) for record in result]
+
+    def for_each(self, rows: list[Row], clauses: str) -> None:
+        """Rows travel as lists: the names would be most of the work of sending them."""
+        named = ", ".join(f"`{name}`: listed[{at}]" for at, name in enumerate(rows[0]))
+        statement = f"UNWIND $rows AS listed WITH {{{named}}} AS row {clauses}"
+        self.run(statement, rows=[list(row.values()) for row in rows])
 
     def put(self, pgid: str, content: bytes) -> None:
-        self.run("CREATE (:Blob {pgid: $pgid, content: $content})", pgid=pgid, content=content)
+        self._waiting.append({"pgid": pgid, "content": content})
+        if sum(len(row["content"]) for row in self._waiting) > WAITING_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if waiting := self._waiting:
+            self._waiting = []
+            self.for_each(waiting, "CREATE (:Blob {pgid: row.pgid, content: row.content})")
 
     def get(self, pgid: str) -> bytes | None:
         return self.get_many([pgid]).get(pgid)
@@ -117,11 +135,16 @@ class Server:
             return session.execute_read(lambda transaction: work(_Transaction(transaction)))
 
     def write(self, work: Callable[[Transaction], T]) -> T:
+        def flushed(managed: neo4j.ManagedTransaction) -> T:
+            result = work(transaction := _Transaction(managed))
+            transaction.flush()
+            return result
+
         with self._session() as session:
-            return session.execute_write(lambda transaction: work(_Transaction(transaction)))
+            return session.execute_write(flushed)
 
     @contextmanager
-    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False) -> Iterator[Table]:
         with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
             try:
                 with session.begin_transaction(timeout=seconds) as transaction:

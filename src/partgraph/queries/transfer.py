@@ -2,7 +2,7 @@
 
 A record is one of {"nodes": label, "rows": [...]}, {"links": "Source-TYPE-Target", "rows": [...]} and
 {"blob": pgid, "content": bytes}. Within a photo or a category, nodes come before the links that join them. The
-taxonomy and the context are not moved: they follow from the rest, in the store that receives it.
+taxonomy, the context and the search index are not moved: they follow from the rest, in the store that receives it.
 """
 
 from collections import defaultdict
@@ -67,7 +67,9 @@ def write_records(tx: Transaction, records: Iterable[Record]) -> None:
     links: dict[s.Link, list[Row]] = defaultdict(list)
     try:
         for record in records:
-            if "blob" in record:
+            if "blob" in record and record["blob"] == hierarchy_id(key := record["blob"].partition("/")[0]):
+                hierarchies.put(tx, key, record["content"])
+            elif "blob" in record:
                 tx.put(record["blob"], record["content"])
             elif "nodes" in record:
                 nodes[record["nodes"]] += _checked(record["rows"], s.NODES[record["nodes"]])
