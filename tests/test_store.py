@@ -4,13 +4,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.scenes import iou, toy, write_toys
+from support.scenes import write_toys
 from support.stores import cli, contents, model
 
 from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
 from partgraph.queries import rows
-
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def test_export_and_import_lose_nothing_in_either_direction(learned, coins):
@@ -61,7 +59,10 @@ def test_export_does_not_write_over_another_file(coins):
 
 
 def test_check_notices_damage(learned):
+    assert not (faults := " ".join(learned.check()))
     for damage, message in [
+        ("MATCH (:Part)-[e:KIND_OF]->(:Subcategory) DELETE e", "taxonomy differs"),
+        ("MATCH (r:Region {number: 3}) SET r.x = r.x + 1", "regions that differ"),
         ("MATCH (:Region {number: 3})-[e:NEIGHBOR]->(:Region) DELETE e", "one-way"),
         ("MATCH (:Region)-[e:CONTAINS]->(:Region {number: 3}) DELETE e", "one tree"),
         ("MATCH (:Region)-[e:INSTANCE_OF]->(:Part) WHERE e.occurrence = 1 DELETE e", "evidence regions"),
@@ -71,14 +72,17 @@ def test_check_notices_damage(learned):
         ("MATCH (:Detection)-[e:IN_IMAGE]->(:Image) DELETE e", "lacks its photo"),
         ("MATCH (r:Region {number: 3}) DETACH DELETE r", "regions instead of"),
     ]:
-        assert message not in " ".join(learned.check())
+        assert message not in faults
         learned._store.write(lambda tx, damage=damage: tx.run(damage))
-        assert message in " ".join(learned.check())
+        assert message in (faults := " ".join(learned.check()))
 
 
 def test_check_notices_lost_blobs(learned):
+    learned._store.write(lambda tx: tx.drop([pgid for pgid in rows.pgids(tx, "Blob") if "signature" in pgid]))
+    assert "search index" in " ".join(learned.check())
     learned._store.write(lambda tx: tx.drop(rows.pgids(tx, "Blob")))
-    assert all(lost in " ".join(learned.check()) for lost in ("its pixels", "its evidence", "its model"))
+    faults = " ".join(learned.check())
+    assert all(lost in faults for lost in ("its pixels", "its hierarchy", "its evidence", "its model"))
 
 
 def test_a_failed_transaction_leaves_nothing(learned):
@@ -124,22 +128,3 @@ def test_other_files_and_folders_are_not_taken_for_a_store(tmp_path):
         with pytest.raises(StoreError, match="not a partgraph store"):
             PartGraph(path).ingest(toys)
     assert len(list(toys.iterdir())) == 1
-
-
-@pytest.mark.parametrize("source", ["store", "export"])
-def test_format_1_opens_whole(source, tmp_path):
-    """Toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two pyramids abstracted."""
-    graph = PartGraph()
-    if source == "store":
-        shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", "partgraph.db")
-    else:
-        graph.import_(FIXTURES / "format-1-export.zip")
-    assert graph.check() == []
-    assert graph.query("parts", {"category": "toy"})[0].items() >= {"part": "lorry", "support": 3}.items()
-    assert [row["photo"] for row in graph.query("weakest-detections", {"category": "toy"})] == ["toy-3.png"]
-    assert len(graph.query("meta-regions", {"category": "pyramid"})) > 1
-    graph.rollback("pyramid", 1)
-    graph.rollback("toy", 1)
-    new = write_toys(tmp_path / "new", [9])
-    assert iou(graph.detect(new, categories="toy").photos[0].detections[0].mask.to_array(), toy(9)[1]) > 0.9
-    assert graph.learn(new, name="toy").categories[0].category.photos == 4

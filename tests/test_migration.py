@@ -1,0 +1,92 @@
+"""Format 1. The fixtures hold toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two
+pyramids abstracted."""
+
+import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support.scenes import iou, toy, write_toys
+from support.stores import command, contents
+
+from partgraph import PartGraph
+from partgraph.queries import statements
+from partgraph.queries.migration import migrate
+
+FIXTURES = Path(__file__).parent / "fixtures"
+TO_FORMAT_1 = [
+    "MATCH (n:Subcategory|Tally) DETACH DELETE n",
+    "MATCH ()-[r:ALIKE|OCCURS_WITH]->() DELETE r",
+    "MATCH (b:Blob) WHERE split(b.pgid, '/')[-1] IN ['hierarchy', 'signature', 'layout', 'sketch'] DELETE b",
+    "MATCH (s:Store) SET s.format = 1",
+    "DROP CONSTRAINT partgraph_Subcategory",
+]
+
+
+@pytest.fixture(scope="module")
+def imported(tmp_path_factory):
+    graph = PartGraph(tmp_path_factory.mktemp("imported"))
+    graph.import_(FIXTURES / "format-1-export.zip")
+    return graph
+
+
+@pytest.fixture
+def old(request, address):
+    """The address of a store of format 1."""
+    if "://" not in address:
+        shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", address)
+        return address
+    with PartGraph(address) as graph:
+        graph.import_(FIXTURES / "format-1-export.zip")
+    for statement in TO_FORMAT_1:
+        request.getfixturevalue("server").run(statement)
+    return address
+
+
+def test_format_1_opens_whole(imported, tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", "partgraph.db")
+    graph = PartGraph()
+    assert graph.check() == []
+    assert contents(graph) == contents(imported)
+    assert graph.query("parts", {"category": "toy"})[0].items() >= {"part": "lorry", "support": 3}.items()
+    assert [row["photo"] for row in graph.query("weakest-detections", {"category": "toy"})] == ["toy-3.png"]
+    assert len(graph.query("meta-regions", {"category": "pyramid"})) > 1
+    assert {branch.parent for branch in graph.taxonomy()} >= {"toy", "pyramid"}
+    assert graph.query("MATCH (t:Tally) RETURN sum(t.found) AS found") == [{"found": 1}]
+    assert {item.photo for item in graph.similar("toy-3.png", top=3)} == {"toy-0.png", "toy-1.png", "toy-2.png"}
+    graph.rollback("pyramid", 1)
+    graph.rollback("toy", 1)
+    new = write_toys(tmp_path / "new", [9])
+    assert iou(graph.detect(new, categories="toy").photos[0].detections[0].mask.to_array(), toy(9)[1]) > 0.9
+    assert graph.learn(new, name="toy").categories[0].category.photos == 4
+
+
+def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, imported):
+    def opened(_):
+        with PartGraph(old) as graph:
+            return graph.taxonomy()
+
+    with PartGraph(old) as graph:
+        engine, steps = graph._store.engine, iter(range(2))
+        with pytest.raises(StopIteration):  # The photos are done, and the taxonomy is not.
+            migrate(engine, lambda work: (next(steps), engine.write(work))[1])
+        assert engine.exists() and engine.is_outdated()
+        assert engine.write(lambda tx: tx.run(statements.TAKE_TURN)) == [{"format": 2}]  # Format 1 refuses that.
+        with ThreadPoolExecutor(3) as pool:
+            assert list(pool.map(opened, range(3))) == [imported.taxonomy()] * 3
+        assert contents(graph) == contents(imported)
+        assert not engine.is_outdated()
+
+
+def test_a_kill_during_a_migration_loses_nothing(imported, request):
+    for delay in range(30) if request.config.getoption("--full") else [1]:
+        shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", store := Path(f"store{delay}"))
+        process = subprocess.Popen(command("list", "--store", store), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        while not any(store.glob("graph.lbug.*")) and process.poll() is None:
+            time.sleep(0.001)
+        time.sleep(delay * 0.02)
+        process.kill()
+        process.communicate()
+        assert contents(PartGraph(store)) == contents(imported)
