@@ -16,6 +16,7 @@ from partgraph.queries import codec, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import part_id, revision_id, sketch_id
 from partgraph.queries.schema import ALIKE, BESIDE, COMPOSED_OF, KIND_OF, SUB_COMPOSED_OF, Link
+from partgraph.scene import Array
 from partgraph.vocabulary import PROPERTIES
 
 
@@ -45,6 +46,13 @@ def refresh(tx: Transaction, changed: list[str]) -> None:
     rows.create_nodes(tx, "Subcategory", [row for row in nodes if row["pgid"] not in there])
     for link, found in links.items():
         rows.replace_links(tx, link, rows.links(tx, link), found)
+
+
+def wholes(tx: Transaction, categories: list[str]) -> dict[str, Array]:
+    """The summed descriptor of each category's whole, in one statement and without reading a model."""
+    return {
+        pgid: np.load(io.BytesIO(blob), allow_pickle=False)["whole"] for pgid, blob in _blobs(tx, categories).items()
+    }
 
 
 def is_current(tx: Transaction) -> bool:
@@ -115,10 +123,12 @@ def _sketched(tx: Transaction, category: Row) -> bytes | None:
     """The sketch of a Category node's model, as a blob; None if it has no occurrences."""
     if not category["occurrences"]:
         return None
-    item = sketch(codec.unpack_model(codec.load(tx, revision_id(category["pgid"], category["revision"])))[0])
-    graph, buffer = item.graph, io.BytesIO()
+    union, _ = codec.unpack_model(codec.load(tx, revision_id(category["pgid"], category["revision"])))
+    item, buffer = sketch(union), io.BytesIO()
+    graph = item.graph
     np.savez(
         buffer,
+        whole=union.descriptors[0],
         numbers=np.stack([item.ids, item.support, item.parent]).astype(np.int64),
         looks=np.column_stack([graph.area, graph.properties, graph.descriptors]).astype(np.float32),
         edges=np.stack([item.neighbours, *vars(graph.edges).values()]).astype(np.float32),
