@@ -10,6 +10,8 @@ from PIL import Image, ImageEnhance, ImageOps
 from partgraph import PartGraph
 
 STEP = 96  # photos between two timings
+LEARNED = {"horse": "horses", "car": "msrc-car", "cow": "msrc-cow"}
+SEARCHED = 144  # photos whose detections are saved
 
 
 def write_variants(shared: Path, folder: Path, count: int) -> list[Path]:
@@ -29,7 +31,7 @@ def write_variants(shared: Path, folder: Path, count: int) -> list[Path]:
     return written
 
 
-def build(shared: Path, folder: Path, count: int, jobs: int | None = None) -> Path:
+def build(shared: Path, folder: Path, count: int, jobs: int | None = None) -> None:
     photos = write_variants(shared, folder / "photos", count)
     with PartGraph(folder / "store", jobs=jobs) as graph:
         for start in range(0, count, STEP):
@@ -38,7 +40,9 @@ def build(shared: Path, folder: Path, count: int, jobs: int | None = None) -> Pa
             print(
                 f"{start + len(batch)} photos: {(time.process_time() - began) / len(batch):.3f} CPU s each", flush=True
             )
-    return folder / "store"
+        for name, task in LEARNED.items():
+            graph.learn(sorted(path for path in photos if path.name.startswith(f"{task}-train"))[:20], name=name)
+        graph.detect(photos[:SEARCHED], save=True)
 
 
 def main() -> None:
