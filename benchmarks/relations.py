@@ -92,17 +92,24 @@ def context(data: Path, graph: PartGraph) -> None:
     graph.detect(hoofed / "train", categories=ANIMALS, save=True)
     strength, known = {(cue.category, cue.other): cue.strength for cue in graph.context()}, truth(hoofed, "test")
     found = []
-    for photo in graph.detect(hoofed / "test", categories=ANIMALS, threshold=0.05).photos:
+    for number, photo in enumerate(graph.detect(hoofed / "test", categories=ANIMALS, threshold=0.05).photos):
         sure = {one.category for one in photo.detections if one.score >= 0.5}
         for one in photo.detections:
             true = [mask for name, mask in known[photo.name] if name == one.category]
             cues = [strength.get((other, one.category), 0) for other in sure - {one.category}]
             hit = bool(true) and coco.iou([one.mask.rle], true, [0] * len(true)).max() >= 0.5
-            found.append((hit, logit(min(one.score, 0.9999)), np.mean(cues or [0])))
-    hits, odds, cues = np.array(found).T
-    for weight in (0, 0.5, 1, 2):
-        precision = average_precision_score(hits, odds + weight * cues)
-        print(f"context at {weight} log-odds: average precision {precision:.3f} over {len(hits)} candidates")
+            found.append((number, hit, logit(min(one.score, 0.9999)), np.mean(cues or [0])))
+    photos, hits, odds, cues = np.array(found).T
+    draws = np.random.default_rng(0).poisson(1, (200, len(known)))[:, photos.astype(int)]  # of photos, at random
+    plain = np.array([average_precision_score(hits, odds, sample_weight=draw) for draw in draws])
+    for weight in (0, 1, 2):
+        scores = odds + weight * cues
+        gains = [average_precision_score(hits, scores, sample_weight=draw) for draw in draws] - plain
+        print(
+            f"context at {weight} log-odds: average precision {average_precision_score(hits, scores):.3f}, a gain of",
+            "{:+.3f} to {:+.3f} in 95% of draws;".format(*np.quantile(gains, [0.025, 0.975])),
+            f"{hits[scores >= 0].sum():.0f} hits and {(1 - hits[scores >= 0]).sum():.0f} misses are reported",
+        )
 
 
 def many_categories(big: PartGraph) -> list[Category]:

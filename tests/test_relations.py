@@ -76,8 +76,8 @@ def test_a_shared_part_is_one_node_with_several_parents(graph):
     assert graph.query("shared-parts", {"category": "car"}) == [
         {"part": "wheel", "subcategory": "wheel/whole", "category": "wheel", "counterpart": "whole"}
     ]
-    beside = "MATCH (:Subcategory {name: 'cow/leg'})-[b:BESIDE]->(s) RETURN s.name AS s, b.strength AS b ORDER BY s"
-    assert graph.query(beside) == [{"s": "cow/head", "b": 0.5}, {"s": "horse/body", "b": 0.5}]
+    beside = "MATCH (:Subcategory {name: 'cow/leg'})-[b:BESIDE]->(n) RETURN n.name AS s, b.strength AS w ORDER BY s"
+    assert graph.query(beside) == [{"s": "cow/head", "w": 0.5}, {"s": "horse/body", "w": 0.5}]
     with pytest.raises(NotFoundError):
         graph.taxonomy("hors")
 
