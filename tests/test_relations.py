@@ -5,6 +5,7 @@ import math
 import random
 import shutil
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 
@@ -16,17 +17,21 @@ from support.scenes import toy, write_toys
 from support.stores import cli, contents
 
 from partgraph import NotFoundError, PartGraph, PartgraphError
+from partgraph.api.ingesting import restore
+from partgraph.api.shelf import Shelf
 from partgraph.category import Category, Occurrence
 from partgraph.detections import Detection, Mask, PhotoDetections
 from partgraph.learning.context import placement
+from partgraph.learning.detection import candidates
 from partgraph.learning.graph_union import add, establish
 from partgraph.learning.similarity import boxed_region, distinct_regions, subtree
 from partgraph.learning.taxonomy import alike, sketch, taxonomy
-from partgraph.queries import categories, detections, hierarchies, rows
+from partgraph.queries import categories, detections, hierarchies, images, rows
 from partgraph.queries.schema import DERIVED
 from partgraph.scene import Hierarchy, Tree, unit
 
 LOOKS = ["body", "head", "leg", "hoof", "horn", "wheel", "hub", "door", "horse", "cow", "goat", "car"]
+NEW = ["gravel.png", "coins.png"]
 ZOO = {
     "horse": {"body": None, "head": None, "leg": None, "hoof": "leg"},
     "cow": {"head": None, "horn": "head", "leg": None, "hoof": "leg"},
@@ -47,7 +52,11 @@ def made(name, parts, width=384):
     ids, properties = np.arange(len(names)), np.zeros((len(names), 10))
     seen = Occurrence(None, ids, None, np.stack([coarse, fine], 1), area, properties, looks, contains, strength)
     blank = Category.blank(name, width)
-    return replace(blank, union=establish(add(blank.union, seen)), part_names=dict(enumerate(parts, 1)), next_part=9)
+    model = {
+        "union": establish(add(blank.union, seen)),
+        "figure_ground": replace(blank.figure_ground, gram=np.eye(width + 1)),
+    }
+    return replace(blank, **model, part_names=dict(enumerate(parts, 1)), next_part=9)
 
 
 def stock(graph, names):
@@ -128,6 +137,21 @@ def test_the_taxonomy_follows_learning_and_rollback(learned, coins):
     assert learned.query("relatives", {"category": "coin"}) == shared
     learned.taxonomy("disc", out="taxonomy.png")
     assert Image.open("taxonomy.png").width > 800
+
+
+def test_skipping_reads_few_models_and_changes_no_result(coins):
+    graph = PartGraph(shutil.copytree(coins.store, "store"))
+    stock(graph, ZOO)
+    lazy, eager = (graph._store.read(partial(Shelf, store=store)) for store in (graph._store, None))
+    for prospect, model in zip(lazy.looks(), eager.looks(), strict=True):
+        assert np.array_equal(prospect.whole, model.whole) and prospect.typical[0] == pytest.approx(model.typical[0])
+    graph.rename("coin", "disc")  # The search goes on under the old name.
+    keys = {row["photo"]: row["key"] for row in graph.query("photos")}
+    gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
+    assert (lazy.models(gravel), candidates(gravel, eager.models(gravel))) == ([], [])
+    assert [model.category.name for model in lazy.models(table)] == ["coin"]
+    few, every = ([(one.score, one.fit) for one in candidates(table, shelf.models(table))] for shelf in (lazy, eager))
+    assert few == every and len(few) >= 12
 
 
 def test_where_one_box_lies_from_another():
@@ -242,7 +266,9 @@ def test_similar_finds_coins_for_a_coin(learned, coins):
     whole = [0, 0, *coins.detected.photos[1].size]
     look = own.hierarchy.descriptors[boxed_region(own.boxes, own.salience, whole)]
     best = max((item.hierarchy.descriptors @ look).max() for item in stored.values())
-    assert max(item.likeness for item in learned.similar("coins.png", box=whole, top=20)) == pytest.approx(best, abs=1e-4)
+    assert max(item.likeness for item in learned.similar("coins.png", box=whole, top=20)) == pytest.approx(
+        best, abs=1e-4
+    )
 
     def saved(graph):
         return [(row["photo"], row["region"], row["score"]) for row in graph.query("similar", {"photo": "coins.png"})]

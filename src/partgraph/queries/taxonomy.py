@@ -12,7 +12,7 @@ import numpy as np
 from partgraph.learning.taxonomy import Node, Sketch, alike, sketch, taxonomy
 from partgraph.matching.regions import RegionGraph
 from partgraph.matching.replicator import Edges
-from partgraph.queries import codec, rows
+from partgraph.queries import codec, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import part_id, revision_id, sketch_id
 from partgraph.queries.schema import ALIKE, BESIDE, COMPOSED_OF, KIND_OF, SUB_COMPOSED_OF, Link
@@ -49,10 +49,12 @@ def refresh(tx: Transaction, changed: list[str]) -> None:
 
 
 def wholes(tx: Transaction, categories: list[str]) -> dict[str, Array]:
-    """The summed descriptor of each category's whole, in one statement and without reading a model."""
-    return {
-        pgid: np.load(io.BytesIO(blob), allow_pickle=False)["whole"] for pgid, blob in _blobs(tx, categories).items()
-    }
+    """The summed descriptor of each category's whole, without reading a model.
+
+    Texels and abstracted classes are looked for in other ways, and have none; nor has anything without a backbone.
+    """
+    found = {pgid: np.load(io.BytesIO(blob), allow_pickle=False) for pgid, blob in _blobs(tx, categories).items()}
+    return {pgid: whole for pgid, arrays in found.items() if (whole := arrays["whole"]).size}
 
 
 def is_current(tx: Transaction) -> bool:
@@ -123,12 +125,13 @@ def _sketched(tx: Transaction, category: Row) -> bytes | None:
     """The sketch of a Category node's model, as a blob; None if it has no occurrences."""
     if not category["occurrences"]:
         return None
-    union, _ = codec.unpack_model(codec.load(tx, revision_id(category["pgid"], category["revision"])))
+    head = revisions.revision(tx, category["pgid"], category["revision"])
+    union, _ = codec.unpack_model(codec.load(tx, revision_id(head.category, head.number)))
     item, buffer = sketch(union), io.BytesIO()
     graph = item.graph
     np.savez(
         buffer,
-        whole=union.descriptors[0],
+        whole=np.zeros(0) if head.closure or head.texel else union.descriptors[0],
         numbers=np.stack([item.ids, item.support, item.parent]).astype(np.int64),
         looks=np.column_stack([graph.area, graph.properties, graph.descriptors]).astype(np.float32),
         edges=np.stack([item.neighbours, *vars(graph.edges).values()]).astype(np.float32),
