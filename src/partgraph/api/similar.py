@@ -91,7 +91,7 @@ def _new(workspace: Workspace, file: PhotoFile, save: bool) -> _Subject:
         from partgraph.ingest.hierarchy import analyse, describe
         from partgraph.ingest.leaves import working_copy
 
-        scene = analyse(read, lambda pixels: patches.result())
+        scene = analyse(read, lambda pixels, count=0: patches.result())
     tree, boxes = scene.tree, images.region_boxes(scene, scene.tree, read.size)
     # Rounded as the store rounds them, so that a photo finds the same before and after it is stored.
     regions = hierarchies.unpack(hierarchies.pack(hierarchies.indexed(scene, describe(scene, tree), boxes)))
