@@ -88,3 +88,12 @@ def hits(truth, found):
     )
     areas = np.bincount(truth.ravel())[pairs[0]] + np.bincount(found.ravel())[pairs[1]]
     return int((3 * common > areas).sum())
+
+
+def buttons(seed=0, plain=0):
+    """Sixteen discs in a grid, each with two dark holes at some angle, but for the last few that are `plain`."""
+    rng, (y, x) = np.random.default_rng(seed), np.indices((176, 176))
+    z, cell = x % 44 - 22 + 1j * (y % 44 - 22), y // 44 * 4 + x // 44
+    labels, hole = (cell + 1) * (abs(z) < 16), 7 * np.exp(1j * rng.uniform(0, np.pi, 16))[cell]
+    holes = (np.minimum(abs(z - hole), abs(z + hole)) < 4) & (cell < 16 - plain)
+    return developed(painted(labels * ~holes, (30, 30, 30), [(200, 200, 200)], seed)), labels

@@ -1,6 +1,6 @@
 """Regions that may be elements, and the traits of each as a whole."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +8,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from partgraph.scene import Array, unit
-from partgraph.texels.component_tree import components, filled, pieces
+from partgraph.texels.component_tree import Components, components, filled, pieces
 from partgraph.texels.interior import Interior, interior
 from partgraph.texels.windows import Box, Window
 
 SMALLEST = 12  # pixels; less has no shape
 MARGIN = 3  # pixels around a region from which its ground is judged
-SINGLE = 0.985  # A region this full is an ellipse, and no clump.
+SINGLE = 0.99  # A region this full is an ellipse, and no clump.
+MOST_SHARES = 6  # typical areas in a clump that is shared out by area; a larger one has necks enough
+DENTED = 0.07  # radii; a shallower dent is the roughness of one outline
 LEAST_FULL = 0.45  # A region less full is a tangle, and no element.
 NOISE = 0.15  # CIELAB units a pixel; the gradient that rounding to 8 bits leaves in a flat area
 WEAK = 0.35  # An outline is open where its gradient is under this share of that of its strongest quarter.
@@ -61,7 +63,7 @@ class Candidate:
 
 
 def candidates(
-    window: Window, views: Iterable[str], areas: tuple[float, float], least_edge: float, most: int | None = None
+    window: Window, views: Iterable[str], areas: tuple[float, float], least_edge: float, most: int | None = None, typical: float = 0
 ) -> list[Candidate]:
     """The regions of some views whose areas lie in a range; of each view, no more than about `most` of the boldest."""
     smallest, found = max(areas[0], SMALLEST), []
@@ -70,16 +72,24 @@ def candidates(
         boldness = tree.edge * tree.fullness**2 * tree.area**0.25 * (tree.edge >= least_edge)
         single = boldness * (tree.area <= areas[1]) * (tree.fullness >= LEAST_FULL)
         clumped = tree.edge**2 * tree.area**0.25 * (tree.edge >= 2 * least_edge) * (tree.fullness < SINGLE)
-        clumped *= (tree.area >= 6 * smallest) * (view != "flat")
+        clumped *= (tree.area >= max(4 * smallest, 0.8 * typical)) * (view != "flat")
         regions = [tree.region(index) for index in _highest(single, most)]
         for index in _highest(clumped, most and most // 12):
-            cut = [
-                piece for piece in pieces(*tree.region(index), tree.relief) if smallest <= piece[1].sum() <= areas[1]
-            ]
-            regions += cut[:most]
+            cut = [one for one in _cut(tree, index, typical) if smallest <= np.count_nonzero(one[1]) <= areas[1]]
+            regions += cut[:: len(cut) // most + 1] if most else cut
         found += [(view, *_with_margin(window, box, filled(mask), view == "flat")) for box, mask in regions]
     measured = (_measure(window, *region) for region in _distinct(found))
     return [candidate for candidate in measured if candidate]
+
+
+def _cut(tree: Components, index: int, typical: float) -> Iterator[tuple[Box, Array]]:
+    """A small clump without a neck is still shared out, if it has a dent: a long tile or a large cell has none."""
+    box, mask = tree.region(index)
+    count = tree.area[index] / typical if typical else 0
+    if 0 < count < MOST_SHARES:
+        solid = np.pad(filled(mask), 1)
+        count *= _dent(solid, _grown(solid), solid & _grown(~solid)) > DENTED
+    return pieces(box, mask, tree.relief, range(max(2, int(count)), int(count + 1.7) * (count < MOST_SHARES)))
 
 
 def _highest(values: Array, count: int | None) -> Array:
@@ -117,6 +127,13 @@ def _distinct(found: Sequence[tuple[str, Box, Array]]) -> list[tuple[Box, Array,
     return distinct
 
 
+def _dent(mask: Array, near: Array, rim: Array) -> float:
+    """How deep the pixels just outside a region lie within its convex hull, in radii."""
+    hull = (np.argwhere(rim) @ DIRECTIONS).max(axis=0)
+    depth = (hull - np.argwhere(near & ~mask) @ DIRECTIONS).min(axis=1).max(initial=0)
+    return float(depth / np.sqrt(np.count_nonzero(mask) / np.pi))
+
+
 def _across(lab: Array, mask: Array, outline: Array) -> Array:
     """The colour gradient at each pixel of an outline, in the direction that crosses it."""
     y, x = np.nonzero(outline)
@@ -148,15 +165,13 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     lab, gradient, traits = window.lab[box], window.gradient[box], np.empty(COLOUR.stop)
 
     points = np.argwhere(mask).astype(float)
-    area, centre = len(points), points.mean(axis=0)
-    points -= centre
+    area = len(points)
+    points -= points.mean(axis=0)
     variances, axes = np.linalg.eigh(points.T @ points / area + np.eye(2) / 12)
     round_ = np.ascontiguousarray(points @ axes / np.sqrt(4 * variances)).view(complex)
-    hull = ((np.argwhere(rim) - centre) @ DIRECTIONS).max(axis=0)
-    dent = (hull - (np.argwhere(near & ~mask) - centre) @ DIRECTIONS).min(axis=1).max()
     traits[SIZE], traits[ELONGATION] = np.log(area * window.step**2), np.log(variances[1] / variances[0]) / 2
     traits[HOLLOWNESS] = max(1 - area / (4 * np.pi * np.sqrt(variances.prod())), 0) ** 0.5
-    traits[DENT] = max(dent, 0) / np.sqrt(area / np.pi)
+    traits[DENT] = _dent(mask, near, rim)
     traits[THREEFOLD], traits[FOURFOLD] = abs((round_**3).mean()), abs((round_**4).mean())
 
     along = np.sort(_across(lab, mask, rim | (near & ~mask)))

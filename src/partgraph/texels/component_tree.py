@@ -1,6 +1,6 @@
 """The hierarchy of a view: its connected components at every height, and the pieces of those that are clumps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import higra
@@ -13,7 +13,8 @@ from partgraph.texels.windows import Box
 
 SAME_REGION = 1.5  # Nested components within this factor in area are one region, outlined where its edge is strongest.
 NECK = 0.045  # A clump parts where its relief sinks by this share between two summits.
-SHADING = 1.0  # what the whole range of a clump's heights adds to its relief, against its widest radius
+SHARING_ROUNDS = 6  # of k-means, which settles fast on so few centres
+SHADING = 2.0  # what the whole range of a clump's heights adds to its relief, against its widest radius
 
 
 @dataclass(frozen=True)
@@ -101,20 +102,40 @@ def _summits(land: Array) -> Array:
     return (np.cumsum(summits) * summits)[tree.parents()[: land.size]].reshape(land.shape)
 
 
-def pieces(box: Box, mask: Array, relief: Array) -> Iterator[tuple[Box, Array]]:
-    """The pieces of a clump, cut at its necks, and again at its necks and creases together.
+def pieces(box: Box, mask: Array, relief: Array, shares: Iterable[int]) -> Iterator[tuple[Box, Array]]:
+    """The pieces of a clump: cut at its necks, at its creases, and into each number of `shares`.
 
     A hole may be a gap among elements or a spot within one, so both readings are offered.
     """
     solid, heights = filled(mask), relief[box].astype(np.float32)
     shading = np.clip((heights - heights[mask].min()) / max(np.ptp(heights[mask]), 1), 0, 1)
+    cuts = []
     for shape in [solid, mask] if (solid != mask).any() else [solid]:
         depth = ndimage.distance_transform_edt(np.pad(shape, 1))[1:-1, 1:-1].astype(np.float32)
-        for land in (depth, depth + SHADING * depth.max() * shading):
-            land = ndimage.gaussian_filter(land * shape, 0.8, mode="constant")
+        necks = ndimage.gaussian_filter(depth, 0.8, mode="constant")
+        for land in (necks, necks + SHADING * depth.max() * shading**2):
             if (summits := _summits(land * shape)).max() > 1:
-                basins = watershed(-land, summits, mask=shape)
-                for number, (rows, columns) in enumerate(ndimage.find_objects(basins), 1):
-                    top, left = box[0].start + rows.start, box[1].start + columns.start
-                    piece = basins[rows, columns] == number
-                    yield np.s_[top : top + piece.shape[0], left : left + piece.shape[1]], piece
+                cuts.append(watershed(-land, summits, mask=shape))
+    cuts += [_shares(solid, shading, count) for count in shares]
+    for cut in cuts:
+        for number, found in enumerate(ndimage.find_objects(cut), 1):
+            if found:
+                rows, columns = (
+                    slice(whole.start + span.start, whole.start + span.stop) for whole, span in zip(box, found, strict=True)
+                )
+                yield (rows, columns), cut[found] == number
+
+
+def _shares(mask: Array, shading: Array, count: int) -> Array:
+    """A clump as so many compact pieces, by k-means on its pixels' places; the higher ones weigh more."""
+    points = np.argwhere(mask) @ [1j, 1]
+    weights, centres = shading[mask] + 0.1, [points[np.abs(points - points.mean()).argmax()]]
+    while len(centres) < count:
+        centres.append(points[np.abs(points[:, None] - centres).min(axis=1).argmax()])
+    for _ in range(SHARING_ROUNDS):
+        nearest = np.abs(points[:, None] - centres).argmin(axis=1)
+        members = (nearest == np.arange(count)[:, None]) * weights
+        centres = members @ points / np.maximum(members.sum(axis=1), 1e-9)
+    shares = np.zeros(mask.shape, np.int32)
+    shares[mask] = nearest + 1
+    return shares

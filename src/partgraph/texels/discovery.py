@@ -1,7 +1,7 @@
 """Discovery: which subgraph of a photo's hierarchies repeats, and at what size."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,10 +13,10 @@ from partgraph.texels.candidates import EDGE, NOISE, SIZE, SMALLEST, Candidate, 
 from partgraph.texels.chance import FEWEST, order
 from partgraph.texels.model import LEAST_SPREAD, Texel, deviations, fit, fold, score
 from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
-from partgraph.texels.windows import SAMPLE_SIDE, VIEWS, Window, pyramid, sample, window
+from partgraph.texels.windows import AXES, SAMPLE_SIDE, VIEWS, Window, pyramid, sample, window
 from partgraph.vocabulary import THRESHOLD
 
-SEED_AREA = 200, 1000  # pixels of its level; enough for a shape, and few enough to be quick. The finest takes less too.
+SEED_AREA = 200, 1000  # pixels of its level; enough for a shape, and few enough to be quick.
 PEER_AREA = 3  # Its peers may be so many times smaller or larger.
 ALIKE = 0.35, 0.6  # the score against a seed that makes a region its peer, and the one that makes it no new seed
 SEEDS = 3  # subgraphs of each level that are matched with their peers
@@ -27,6 +27,7 @@ FOLDED = 12  # occurrences in a photo's graph-union; its parts change little wit
 TEACHING = 0.6  # Elements with less than this share of the distinctness of the best teach nothing, or clutter would.
 TWIN = 0.15  # Regions whose centres and widths differ by less than this share of the width are one element.
 NEW_VIEW = 0.05  # A view is searched if it adds this share of the elements to those of the better views.
+MIXED_VIEW = 0.75  # what an element counts for a view that takes any colour, and so more clutter
 SURE = 4.0  # nats of order beyond which more does not raise a guess's merit
 UNDERCOUNT = 5  # A level that was too crowded to look at every region may have so many times the merit that it shows.
 FURTHER = 0.15  # A further texel needs this share of the first one's merit, and of the photo's contrast left to it.
@@ -66,7 +67,7 @@ class _Guess:
     def relearned(self) -> "_Guess":
         if len(self.elements) < FEWEST:
             return self
-        return replace(self, texel=fold(Texel.blank(self.texel.views, self.texel.step), *exemplars(self.elements))[0])
+        return replace(self, texel=fold(Texel.blank(_views(self), self.texel.step), *exemplars(self.elements))[0])
 
 
 def discover(pixels: Array, threshold: float = THRESHOLD, most: int = MOST_TEXELS) -> list[Texture]:
@@ -100,24 +101,26 @@ def exemplars(elements: Sequence[Element]) -> tuple[list[Candidate], list[Candid
 
 def _dominant(levels: dict[int, Array]) -> _Guess | None:
     """Guess at every level from its boldest regions, and follow up the best guesses with all regions."""
-    guesses = [guess for step, level in levels.items() if (guess := _guess(sample(level, step)))]
+    guesses = [guess for step, level in levels.items() for guess in _guesses(sample(level, step))]
     followed = [
         replace(one, found=proposals(one.texel, one.window, THRESHOLD)).relearned() for one in _finalists(guesses)
     ]
-    return max(followed, key=lambda guess: guess.merit).relearned() if followed else None
+    if not followed:
+        return None
+    best = max(followed, key=lambda guess: guess.merit)
+    return best.relearned() if best.elements else None
 
 
-def _guess(window: Window) -> _Guess | None:
-    areas = SMALLEST if window.step == 1 else SEED_AREA[0] / PEER_AREA, SEED_AREA[1] * PEER_AREA
+def _guesses(window: Window) -> Iterator[_Guess]:
+    """The finest level has one more, for specks: they may be the element, or the gaps that hide it."""
+    bands = [SEED_AREA, (SMALLEST, SEED_AREA[0])] if window.step == 1 else [SEED_AREA]
+    areas = bands[-1][0] / PEER_AREA, SEED_AREA[1] * PEER_AREA
     found = candidates(window, window.views(), areas, 2 * NOISE, BOLDEST)
-    if len(peers := _recurring(found, window)) < FEWEST - 1:
-        return None
-    guess = _Guess(fold(Texel.blank(frozenset(), window.step), peers[:FOLDED], peers)[0], window, found)
-    if guess.order <= 0:
-        return None
-    return replace(
-        guess, texel=replace(guess.texel, views=_views(guess)), found=[one.candidate for one in guess.elements]
-    ).relearned()
+    for band in bands:
+        if len(peers := _recurring(found, window, band)) >= FEWEST - 1:
+            guess = _Guess(fold(Texel.blank(frozenset(), window.step), peers[:FOLDED], peers)[0], window, found)
+            if guess.order > 0:
+                yield replace(guess.relearned(), found=[element.candidate for element in guess.elements])
 
 
 def _finalists(guesses: list[_Guess]) -> list[_Guess]:
@@ -146,13 +149,13 @@ def _weight(candidate: Candidate) -> float:
     return float(size * candidate.distinctness**2 * (0.5 if candidate.cropped else 1))
 
 
-def _recurring(found: Sequence[Candidate], window: Window) -> list[Candidate]:
+def _recurring(found: Sequence[Candidate], window: Window, band: tuple[int, int]) -> list[Candidate]:
     """The subgraphs that match the seed that matches the most weight, the best matched first.
 
     Traits shortlist the seeds and their peers, and the match of their subgraphs decides.
     """
     weights = np.array([_weight(one) for one in found])
-    low, high = np.log(np.multiply(SEED_AREA, window.step**2)) * [window.step > 1, 1]
+    low, high = np.log(np.multiply(band, window.step**2))
     sized = [n for n, one in enumerate(found) if not one.cropped and low <= one.traits[SIZE] <= high]
     shortlist = []
     for seed in sorted(sized, key=lambda n: -weights[n])[:BOLDEST]:
@@ -202,8 +205,8 @@ def _views(guess: _Guess) -> frozenset[str]:
         twins = np.flatnonzero(np.abs(places - (*one.centre, width)).max(axis=1) < TWIN * width)
         left.append({view for twin in twins for view in good[twin].views})
     while counts := Counter(view for view in VIEWS for holding in left if view in holding):
-        view, count = counts.most_common(1)[0]
-        if views and count < NEW_VIEW * len(guess.elements):
+        view = max(counts, key=lambda view: counts[view] * (1 if view in AXES else MIXED_VIEW))
+        if views and counts[view] < NEW_VIEW * len(guess.elements):
             break
         views.add(view)
         left = [holding for holding in left if view not in holding]

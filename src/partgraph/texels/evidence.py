@@ -14,8 +14,11 @@ from partgraph.texels.discovery import Texture, exemplars
 from partgraph.texels.model import BAR, Texel, deviations, fold
 
 
-def is_same_element(texel: Texel, texture: Texture) -> bool:
-    """Whether a photo's texel has a stored one's shape and polarity. Magnification and exposure may differ."""
+def is_same_element(category: Category, texture: Texture) -> bool:
+    """Whether a photo's texel has a category's shape and polarity. Magnification and exposure may differ."""
+    if not category.union.occurrences:
+        return True
+    texel = Texel.of(category)
     mean = texel.mean.copy()
     free = [SIZE, EDGE, COLOUR.start]
     mean[free] = texture.texel.mean[free]
@@ -39,6 +42,13 @@ def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, 
     evidence = Evidence(scene.key, figure_shares(scene, figure), kept)
     grown = refold(category, [(evidence, scene.patches)], texel.parts.ids.tolist())
     return replace(grown, next_part=texel.next_part, texel=texel.to_json()), evidence
+
+
+def rematched(texel: Texel, texture: Texture) -> Texture:
+    """The same elements, with the parts of another model."""
+    fits = texel.fit([element.candidate for element in texture.elements])
+    elements = [replace(element, fit=fit) for element, fit in zip(texture.elements, fits, strict=True)]
+    return replace(texture, texel=texel, elements=elements)
 
 
 def _leaves(candidate: Candidate, scene: Scene, size: tuple[int, int]) -> Array:

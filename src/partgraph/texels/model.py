@@ -17,13 +17,15 @@ from partgraph.texels.candidates import Candidate
 from partgraph.texels.interior import LOOK_WIDTH, TONE
 
 # However alike the occurrences so far, the next may differ by this much in each trait, and last in its mismatch.
-LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.06, 0.035, 0.035, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
-MOST_SPREAD = np.array([0.7, 0.35, 0.08, 0.08, 0.05, 0.05, 0.16, 0.6, 0.5, 1, 1, 1, 50, 50, 50, 0.3])
+LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.045, 0.035, 0.035, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
+MOST_SPREAD = np.array([0.7, 0.35, 0.08, 0.06, 0.05, 0.05, 0.16, 0.6, 0.5, 1, 1, 1, 50, 50, 50, 0.3])
 MISMATCH = len(LEAST_SPREAD) - 1
 SHAPE = slice(trait.ELONGATION, trait.FOURFOLD + 1)
 BAR = 16.0  # the summed squares of a candidate's deviations, in spreads, at which its score is 0.5
-OTHER_COLOUR = 6.0  # the most that colour adds to them within one photo, where tiles or fruit come in several
+# Within one photo tiles or fruit come in several colours: the most that direction and colour add for a distinct region.
+OTHER_COLOUR = np.array([6.0, 2.0])
 EXPOSURE = 0.6  # what is left of a deviation in lightness between photos, which are lit differently
+SMALLER = 0.6  # what is left of a deviation towards smallness; a region that is too large is more likely a clump
 CROPPED = 0.3  # what is left of a deviation in shape, or towards smallness, when the photo's edge cuts a candidate
 BATCH = 48  # nodes; so many are matched as one problem, in little more time than a single candidate takes
 
@@ -102,18 +104,22 @@ def score(deviation: Array) -> Array:
 
 def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colour: bool = True) -> Array:
     """(candidates,) summed squares. To be clearer, or more closed, than is usual is no fault."""
-    apart = (np.reshape([one.traits for one in found], (-1, MISMATCH)) - mean[:MISMATCH]) / spread[:MISMATCH]
+    apart = np.reshape([one.traits for one in found], (-1, MISMATCH)) - mean[:MISMATCH]
+    # Where an element touches another it has no edge, and no clear ground: that counts once, as openness.
+    apart[:, [trait.EDGE, trait.CLARITY]] += np.maximum(apart[:, [trait.OPENNESS]], 0) * [1, 2]
+    apart /= spread[:MISMATCH]
     cropped = np.array([one.cropped for one in found], bool)
-    apart[cropped, SHAPE] *= CROPPED
-    apart[cropped & (apart[:, trait.SIZE] < 0), trait.SIZE] *= CROPPED
+    apart[:, trait.SIZE] *= np.where(apart[:, trait.SIZE] > 0, 1, np.where(cropped, CROPPED, SMALLER))
+    apart[np.ix_(cropped, [trait.ELONGATION, trait.HOLLOWNESS, trait.THREEFOLD, trait.FOURFOLD])] *= CROPPED
+    apart[cropped & (apart[:, trait.DENT] < 0), trait.DENT] *= CROPPED  # A cut makes nothing more concave.
     apart[:, [trait.EDGE, trait.CLARITY]] = np.minimum(apart[:, [trait.EDGE, trait.CLARITY]], 0)
     apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)
     apart[:, trait.COLOUR.start] *= 1 if any_colour else EXPOSURE
     squares, free = apart**2, any_colour * ~cropped * np.array([one.distinctness for one in found])
-    colour = squares[:, trait.TOWARDS.start :].sum(axis=1)
+    colour = np.array([squares[:, trait.TOWARDS].sum(axis=1), squares[:, trait.COLOUR].sum(axis=1)])
     shape = squares[:, SHAPE].max(axis=1, initial=0)  # One bump shows in all of them.
     other = squares[:, [trait.SIZE, trait.OPENNESS]].sum(axis=1) + squares[:, [trait.EDGE, trait.CLARITY]].max(axis=1)
-    return other + shape + np.minimum(colour, OTHER_COLOUR / (free**2 + 1e-9))
+    return other + shape + np.minimum(colour, OTHER_COLOUR[:, None] / (free**2 + 1e-9)).sum(axis=0)
 
 
 def fold(texel: Texel, found: Sequence[Candidate], counted: Sequence[Candidate]) -> tuple[Texel, list[Occurrence]]:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from partgraph.scene import Array
-from partgraph.texels.candidates import EDGE, SIZE, Candidate, candidates
+from partgraph.texels.candidates import EDGE, OPENNESS, SIZE, Candidate, candidates
 from partgraph.texels.model import BAR, Fit, Texel, score
 from partgraph.texels.windows import Window, cover
 
 REACH = 3  # Windows overlap by enough for an element twice this many times as long as the typical one is wide.
 BOLDEST = 36  # regions of each view that are looked at to tell whether something repeats
 LOWEST_SOUGHT = 0.25  # No further regions are measured for a lower threshold than this; they would be all.
-OVERLAP = 0.25  # A candidate is out once others have taken this share of it.
-WHOLENESS = 3.0  # what being e times as large takes off a candidate's deviation when it competes with its own pieces
-SHARPNESS = 4.0  # the same for an edge that is e times as strong
+OVERLAP = 0.17  # A candidate is out once others have taken this share of it.
+WHOLENESS = 1.0  # what being e times as large takes off a candidate's deviation when it competes with its own pieces
+SHARPNESS = 7.0  # the same for an edge that is e times as strong where it is closed
 VAGUENESS = 8.0  # what having no distinctness adds
 SMALLEST_SHARE = 1 / 16  # of the typical area; the photo's edge may leave as little of an element
 
@@ -32,7 +32,7 @@ def proposals(texel: Texel, window: Window, threshold: float, most: int | None =
     area = np.exp(texel.mean[SIZE]) / window.step**2
     reach = np.sqrt(-BAR * np.log2(max(threshold, LOWEST_SOUGHT))) * texel.spread
     areas, edge = (area * SMALLEST_SHARE, area * np.exp(reach[SIZE])), np.exp(texel.mean[EDGE] - reach[EDGE])
-    return candidates(window, sorted(texel.views), areas, edge, most)
+    return candidates(window, sorted(texel.views), areas, edge, most, area)
 
 
 def occurrences(texel: Texel, levels: dict[int, Array], threshold: float, any_colour: bool = True) -> list[Element]:
@@ -52,7 +52,7 @@ def accept(
     """
     deviations = texel.deviations(found, any_colour)
     rank = deviations + [
-        VAGUENESS * (1 - one.distinctness) - WHOLENESS * one.traits[SIZE] - SHARPNESS * one.traits[EDGE]
+        VAGUENESS * (1 - one.distinctness) - WHOLENESS * one.traits[SIZE] - SHARPNESS * (one.traits[EDGE] + one.traits[OPENNESS])
         for one in found
     ]
     waiting = [index for index in np.argsort(rank, kind="stable").tolist() if score(deviations[index]) >= threshold]

@@ -67,6 +67,12 @@ def pyramid(pixels: Array) -> dict[int, Array]:
     return levels
 
 
+def reduced(pixels: Array, most: int) -> Array:
+    """By a whole factor, to no more than about `most` pixels."""
+    factor = int(np.ceil((pixels.size / 3 / most) ** 0.5))
+    return pixels if factor == 1 else np.asarray(Image.fromarray(pixels).reduce(factor))
+
+
 def window(level: Array, step: int, box: Box) -> Window:
     lab = ndimage.gaussian_filter(rgb2lab(level[box].astype(np.float32) / 255), (SMOOTHING, SMOOTHING, 0))
     slopes = (ndimage.correlate1d(lab, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (0, 1))
