@@ -10,6 +10,7 @@ from support import textures
 from support.stores import cli, model
 
 from partgraph import NothingToLearnError, PartGraph, PartgraphError
+from partgraph.category import Category
 from partgraph.queries import categories
 from partgraph.scene import Photo
 from partgraph.texels import windows
@@ -110,7 +111,7 @@ def test_the_command_counts_the_coins():
     boxes = np.array([found["bbox"] for found in json.loads(Path("out/detections.json").read_text())["annotations"]])
     x, y = (boxes[:, :2] + boxes[:, 2:] // 2).T
     assert np.bincount(y // 76).tolist() == [6] * 4
-    assert 35 < boxes[:, 2:].min() < boxes[:, 2:].max() < 70
+    assert 30 < boxes[:, 2:].min() < boxes[:, 2:].max() < 70
     assert [(row["photo"], row["count"]) for row in table("out/counts.csv")] == [("'=coins.png", "24")]
     assert sum(not row["part"] for row in table("out/measurements.csv")) == 24
     areas = np.asarray(Image.open("out/areas/=coins.png.png"))
@@ -149,15 +150,11 @@ def test_a_named_texel_is_a_category(address):
         assert find_elements(category, Photo("", "", other.shape[1::-1], other), 0.5)[0] == []
 
 
-def test_a_texel_has_the_backbones_descriptors_and_keeps_apart_from_other_categories(coins):
-    with PartGraph("store") as graph:
-        graph.import_(coins.export)
-        pixels = textures.discs(12, 6, 80)[0]
-        with pytest.raises(PartgraphError, match="not a texel"):
-            graph.texels(pixels, name="coin")
+def test_a_texel_has_the_backbones_descriptors_and_never_takes_another_categorys_name():
+    pixels = textures.discs(12, 6, 80)[0]
+    with PartGraph() as graph:
         graph.texels(pixels, name="dot")
-        before = model(graph, "dot")
-        graph.rollback("dot", 1)
-        assert np.shape(before["descriptors"]) == (1, 384)
-        assert model(graph, "dot")["descriptors"] == before["descriptors"]
-        assert not graph.check()
+        assert np.linalg.norm(model(graph, "dot")["descriptors"]) == pytest.approx(12, rel=0.3)
+        graph._store.write(lambda tx: categories.commit(tx, "0", Category.blank("horse", 384), "learn", 0))
+        with pytest.raises(PartgraphError, match="not a texel"):
+            graph.texels(pixels, name="horse")

@@ -16,8 +16,11 @@ SMALLEST = 12  # pixels; less has no shape
 MARGIN = 3  # pixels around a region from which its ground is judged
 SINGLE = 0.99  # A region this full is an ellipse, and no clump.
 MOST_SHARES = 6  # typical areas in a clump that is shared out by area; a larger one has necks enough
+PAIR = 1.4  # typical areas; a smaller region without a dent is not cut at all
+CLUMP_COST = 18  # single regions that take as long as one clump
 DENTED = 0.07  # radii; a shallower dent is the roughness of one outline
 LEAST_FULL = 0.45  # A region less full is a tangle, and no element.
+SAME_BOX = 0.055  # of twice the root of the area, or a pixel: how far the sides of two versions of one region differ
 NOISE = 0.15  # CIELAB units a pixel; the gradient that rounding to 8 bits leaves in a flat area
 WEAK = 0.35  # An outline is open where its gradient is under this share of that of its strongest quarter.
 AROUND = np.indices((3, 3)).reshape(2, -1) - 1
@@ -38,8 +41,7 @@ class Candidate:
     step: int  # pixels of the photo to one of `mask`
     box: Box  # in its level, with a margin
     mask: Array
-    pixels: Array  # under the box
-    lab: Array
+    lab: Array  # under the box
     traits: Array
     contrast: float  # CIELAB units between it and its ground
     cropped: bool  # by the photo's edge
@@ -53,7 +55,7 @@ class Candidate:
 
     @cached_property
     def interior(self) -> Interior:
-        return interior(self.pixels, self.lab, self.mask, self.contrast)
+        return interior(self.lab, self.mask, self.contrast)
 
     @cached_property
     def distinctness(self) -> float:
@@ -74,21 +76,21 @@ def candidates(
         clumped = tree.edge**2 * tree.area**0.25 * (tree.edge >= 2 * least_edge) * (tree.fullness < SINGLE)
         clumped *= (tree.area >= max(4 * smallest, 0.8 * typical)) * (view != "flat")
         regions = [tree.region(index) for index in _highest(single, most)]
-        for index in _highest(clumped, most and most // 12):
-            cut = [one for one in _cut(tree, index, typical) if smallest <= np.count_nonzero(one[1]) <= areas[1]]
+        for box, mask in map(tree.region, _highest(clumped, most and most // CLUMP_COST)):
+            cut = [one for one in _cut(box, mask, tree, typical) if smallest <= np.count_nonzero(one[1]) <= areas[1]]
             regions += cut[:: len(cut) // most + 1] if most else cut
         found += [(view, *_with_margin(window, box, filled(mask), view == "flat")) for box, mask in regions]
     measured = (_measure(window, *region) for region in _distinct(found))
     return [candidate for candidate in measured if candidate]
 
 
-def _cut(tree: Components, index: int, typical: float) -> Iterator[tuple[Box, Array]]:
+def _cut(box: Box, mask: Array, tree: Components, typical: float) -> Iterator[tuple[Box, Array]]:
     """A small clump without a neck is still shared out, if it has a dent: a long tile or a large cell has none."""
-    box, mask = tree.region(index)
-    count = tree.area[index] / typical if typical else 0
+    count = np.count_nonzero(mask) / typical if typical else 0
     if 0 < count < MOST_SHARES:
         solid = np.pad(filled(mask), 1)
-        count *= _dent(solid, _grown(solid), solid & _grown(~solid)) > DENTED
+        if _dent(solid, _grown(solid), solid & _grown(~solid)) < DENTED:
+            return pieces(box, mask, tree.relief, ()) if count > PAIR else iter(())
     return pieces(box, mask, tree.relief, range(max(2, int(count)), int(count + 1.7) * (count < MOST_SHARES)))
 
 
@@ -119,8 +121,8 @@ def _grown(mask: Array) -> Array:
 def _distinct(found: Sequence[tuple[str, Box, Array]]) -> list[tuple[Box, Array, frozenset[str]]]:
     """The first of the regions that have nearly one box and one radius, with the views of them all."""
     places = [(y.start, y.stop, x.start, x.stop, 2 * np.count_nonzero(mask) ** 0.5) for _, (y, x), mask in found]
-    seen, distinct = set[int](), []
-    for index, twins in enumerate(KDTree(places).query_ball_point(places, 1.01, p=np.inf) if found else []):
+    seen, distinct, near = set[int](), [], [max(1.01, SAME_BOX * place[-1]) for place in places]
+    for index, twins in enumerate(KDTree(places).query_ball_point(places, near, p=np.inf) if found else []):
         if index not in seen:
             distinct.append((*found[index][1:], frozenset(found[twin][0] for twin in twins)))
             seen.update(twins)
@@ -183,5 +185,4 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     difference = traits[COLOUR] - lab[ground].mean(axis=0)
     contrast = float(np.linalg.norm(difference))
     traits[TOWARDS] = difference / (contrast + 1)
-    crops = window.pixels[box].copy(), lab.copy()
-    return Candidate(window.step, (rows, columns), mask, *crops, traits, max(contrast, 2 * edge), any(touches), views)
+    return Candidate(window.step, (rows, columns), mask, lab.copy(), traits, max(contrast, 2 * edge), any(touches), views)

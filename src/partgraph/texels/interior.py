@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from partgraph.ingest.leaves import find_leaves
+from partgraph.ingest.leaves import crossings
 from partgraph.ingest.properties import region_properties
 from partgraph.ingest.voronoi import neighbour_strengths
 from partgraph.learning.subgraphs import Subgraph
 from partgraph.matching.regions import region_graph
-from partgraph.scene import Array, Hierarchy, Tree, unit
+from partgraph.scene import Array, Hierarchy, Leaves, Tree, unit
 
 BLUR = 2  # pixels inside an outline whose colour is partly the ground's
 FAINTEST = 0.15, 3.0  # A spot differs from the body by this share of the element's contrast, and these CIELAB units.
@@ -28,7 +28,7 @@ class Interior:
     )
 
 
-def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interior:
+def interior(lab: Array, mask: Array, contrast: float) -> Interior:
     """A region's look is its colour against the body's, in units of the element's contrast, and how far out it lies.
 
     Neither changes with the lighting, the size or the rotation of the element.
@@ -37,7 +37,7 @@ def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interio
     count = int(labels.max())
     root = count if count > 1 else 0
     tree = Tree(np.full(root + 1, root), np.arange(count + 1) - 1)
-    leaves, members = find_leaves(pixels, labels), tree.members
+    leaves, members = _as_leaves(labels, lab), tree.members
     area = members @ leaves.area
     y, x = np.indices(mask.shape) - np.argwhere(mask).mean(axis=0)[:, None, None]
     out = np.bincount(labels.ravel(), np.hypot(y, x).ravel())
@@ -51,14 +51,27 @@ def interior(pixels: Array, lab: Array, mask: Array, contrast: float) -> Interio
     return Interior(labels, Subgraph(graph, root, pieces @ members, np.c_[nodes, nodes], levels))
 
 
+def _as_leaves(labels: Array, lab: Array) -> Leaves:
+    """In a third of the time that `find_leaves` takes, as the colours are known and each crossing is its own edge."""
+    y, x = np.indices(labels.shape, dtype=float).reshape(2, -1)
+    members = labels.ravel() == np.arange(labels.max() + 1)[:, None]
+    sums = members @ np.column_stack([np.ones(len(y)), y, x, y * y, x * y, x * x, lab.reshape(-1, 3)])
+    edges = labels.ravel()[np.transpose(crossings(labels))]
+    ones = np.ones(len(edges))
+    return Leaves(labels, sums[:, :6], sums[:, 6:] / sums[:, :1], np.zeros(len(sums)), edges, ones, ones)
+
+
 def _spots(lab: Array, mask: Array, contrast: float) -> Array:
     """The components of the interior, either side of its median along its main colour axis, at half their height."""
     labels, core = mask.astype(np.uint8), ndimage.binary_erosion(mask, iterations=BLUR)
     if np.count_nonzero(core) < 4 * SMALLEST_SPOT[1]:
         return labels
     apart = lab - np.median(lab[core], axis=0)
+    faintest = max(FAINTEST[0] * contrast, FAINTEST[1])
+    if np.count_nonzero(np.square(apart[core]).sum(axis=1) > faintest**2) < SMALLEST_SPOT[1]:
+        return labels
     tone = apart @ np.linalg.eigh(apart[core].T @ apart[core])[1][:, -1] * core
-    bar = max(np.abs(tone).max() / 2, FAINTEST[0] * contrast, FAINTEST[1])
+    bar = max(np.abs(tone).max() / 2, faintest)
     (above, count), below = ndimage.label(tone > bar), ndimage.label(tone < -bar)[0]
     spots = np.where(below, below + count, above)
     sizes = np.bincount(spots.ravel())[1:]

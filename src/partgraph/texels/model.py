@@ -17,7 +17,7 @@ from partgraph.texels.candidates import Candidate
 from partgraph.texels.interior import LOOK_WIDTH, TONE
 
 # However alike the occurrences so far, the next may differ by this much in each trait, and last in its mismatch.
-LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.045, 0.035, 0.035, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
+LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.045, 0.035, 0.025, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
 MOST_SPREAD = np.array([0.7, 0.35, 0.08, 0.06, 0.05, 0.05, 0.16, 0.6, 0.5, 1, 1, 1, 50, 50, 50, 0.3])
 MISMATCH = len(LEAST_SPREAD) - 1
 SHAPE = slice(trait.ELONGATION, trait.FOURFOLD + 1)

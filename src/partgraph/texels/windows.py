@@ -14,7 +14,7 @@ from partgraph.scene import Array, unit
 SMOOTHING = 0.7  # pixels; enough to quiet noise, too little to close the gap between two elements
 SMALLEST_LEVEL = 2500  # pixels; fewer cannot show several elements
 SIDE = 1024  # pixels that a window answers for; with its margin it takes about 250 MB
-SAMPLE_SIDE = 448  # pixels of the window in which a level is first examined
+SAMPLE_SIDE = 384  # pixels of the window in which a level is first examined
 COLOURFUL = 2.0, 0.2  # A colour axis gives views if it varies by this many CIELAB units, and this share of lightness.
 SAME_VIEW = 0.93  # the correlation from which a view adds nothing to another
 AXES = {"light": (0, 1), "dark": (0, -1), "red": (1, 1), "green": (1, -1), "yellow": (2, 1), "blue": (2, -1)}
@@ -30,7 +30,6 @@ class Window:
     step: int  # pixels of the photo to one of the level
     box: Box  # in the level
     level_shape: tuple[int, int]
-    pixels: Array  # (height, width, 3) uint8
     lab: Array  # (height, width, 3) smoothed CIELAB
     gradient: Array  # (height, width) CIELAB units a pixel
 
@@ -77,7 +76,7 @@ def window(level: Array, step: int, box: Box) -> Window:
     lab = ndimage.gaussian_filter(rgb2lab(level[box].astype(np.float32) / 255), (SMOOTHING, SMOOTHING, 0))
     slopes = (ndimage.correlate1d(lab, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (0, 1))
     gradient = np.sqrt(sum(np.einsum("yxc,yxc->yx", slope, slope) for slope in slopes))
-    return Window(step, box, (level.shape[0], level.shape[1]), level[box], lab, gradient)
+    return Window(step, box, (level.shape[0], level.shape[1]), lab, gradient)
 
 
 def sample(level: Array, step: int) -> Window:

@@ -1,0 +1,85 @@
+"""Count nuclei, coins and generated elements through the command line, and time a thousand elements."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from accuracy import score
+from common import arguments, partgraph
+from PIL import Image
+from pycocotools.mask import decode
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from support import textures
+
+KINDS = {
+    "fluorescent": textures.fluorescent,
+    "stained": textures.stained,
+    "fruit": textures.fruit,
+    "tiles": textures.tiles,
+}
+EMPTY_PHOTOS = 4
+
+
+def found(out: Path, *photos: Path) -> list[dict]:
+    partgraph("texels", *photos, "--out", out)
+    return json.loads((out / "detections.json").read_text())["annotations"]
+
+
+def saved(folder: Path, name: str, pixels: np.ndarray) -> Path:
+    Image.fromarray(pixels).save(folder / f"{name}.png", compress_level=1)
+    return folder / f"{name}.png"
+
+
+def timed(folder: Path, name: str, pixels: np.ndarray, yardstick: float) -> None:
+    photo = saved(folder, name, pixels)
+    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    count = len(found(folder / name, photo))
+    seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    print(
+        f"{name}: {count} elements in {seconds:.1f} s, {seconds / yardstick:.0f} yardsticks, {cpu:.1f} s of CPU; "
+        f"peak so far {after.ru_maxrss / 1024:.0f} MB",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--large", action="store_true", help="also 4,000 small elements in 24 megapixels")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the results")
+    options = parser.parse_args()
+    data = options.shared / "data"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        found(folder / "nuclei", data / "nuclei/test")
+        print("nuclei:", json.dumps(score(options.shared, data / "nuclei", folder / "nuclei")), flush=True)
+        print("coins:", len(found(folder / "coins", saved(folder, "coins", skimage.data.coins()))), "of 24")
+
+        made = {kind: make(seed=1) for kind, make in KINDS.items()}
+        elements = found(folder / "kinds", *(saved(folder, kind, pixels) for kind, (pixels, _) in made.items()))
+        for image, (kind, (_, truth)) in enumerate(made.items(), 1):
+            masks = [decode(one["segmentation"]) for one in elements if one["image_id"] == image]
+            right = textures.hits(truth, np.argmax([np.zeros_like(truth), *masks], axis=0))
+            print(f"{kind}: {right} of {truth.max()}, and {len(masks) - right} wrong", flush=True)
+
+        horses = sorted((data / "horses/test").iterdir())[:EMPTY_PHOTOS]
+        print(f"horses: {len(found(folder / 'horses', *horses))} elements in {len(horses)} photos", flush=True)
+
+        yardstick = float(subprocess.check_output([sys.executable, options.shared / "yardstick.py"]))
+        pixels = textures.discs(1000, 10, 1024, gap=0.95)[0]
+        timed(folder, "thousand", pixels, yardstick)
+        if options.large:
+            pixels = np.tile(textures.discs(1000, 7, 2450, gap=0.95)[0], (2, 2, 1))
+            timed(folder, "large", pixels, yardstick)
+
+
+if __name__ == "__main__":
+    main()
