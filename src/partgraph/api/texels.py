@@ -76,7 +76,7 @@ def texels(
         store.read(partial(_texel_category, name=name))
     folder = out and ResultFiles(out, list(dict.fromkeys([*formats, "csv"])), [name or UNNAMED], files)
     extras = out and TextureFiles(out, (file.path for file in files if not file.image))
-    encoder, by_name = folder and folder.encoder, {file.name: file for file in files}
+    encoder, by_name = folder.encoder if folder else None, {file.name: file for file in files}
     kept, skipped, counts = list[_Outcome](), list[str](), Counter[str]()
     with workspace.mapper() as mapper, ExitStack() as ending:
         if folder and extras:
@@ -124,7 +124,8 @@ def _unnamed(threshold: float, encoder: Encoder | None, file: PhotoFile) -> _Out
 def _outcome(examined: _Examined, category: Category, encoder: Encoder | None) -> _Outcome:
     photo = examined.photo
     with room_for(photo.size):
-        canvas, numbers, areas = Canvas(photo, photo.size[::-1]), np.zeros(photo.size[::-1], np.uint8), []
+        canvas, numbers = Canvas(photo, photo.size[::-1]), np.zeros(photo.size[::-1], np.uint8)
+        areas: list[TexturedArea] = []
         for kind, texture in enumerate(examined.textures, 1):
             first = len(canvas.detections)
             canvas.add(category, texture.texel, texture.elements)
@@ -139,8 +140,12 @@ def _outcome(examined: _Examined, category: Category, encoder: Encoder | None) -
             return _Outcome(result, areas, None)
         picture = texture_picture(photo.pixels, canvas.owners, resampled(numbers, photo.pixels.shape))
         # One part is the whole element, and needs no row or shape of its own.
-        plain = replace(result, detections=tuple(replace(d, parts=d.parts if d.parts[1:] else ()) for d in result.detections))
-        return _Outcome(result, areas, (encoder.encode(examined.file, plain, photo.pixels, picture), areas_png(numbers)))
+        plain = replace(
+            result, detections=tuple(replace(d, parts=d.parts if d.parts[1:] else ()) for d in result.detections)
+        )
+        return _Outcome(
+            result, areas, (encoder.encode(examined.file, plain, photo.pixels, picture), areas_png(numbers))
+        )
 
 
 def _free_areas(texture: Texture, numbers: Array) -> Iterator[Array]:
@@ -149,7 +154,9 @@ def _free_areas(texture: Texture, numbers: Array) -> Iterator[Array]:
         yield resampled(texture.areas == number, numbers.shape) & (numbers == 0)
 
 
-def _named(workspace: Workspace, name: str, encoder: Encoder | None, examined: Iterable[_Examined]) -> Iterator[_Outcome]:
+def _named(
+    workspace: Workspace, name: str, encoder: Encoder | None, examined: Iterable[_Examined]
+) -> Iterator[_Outcome]:
     """Each batch grows the category, is reported with the category's parts, and is saved for queries."""
     store, backbone = workspace.store, workspace.backbone_name()
     blank = Category.blank(name, DESCRIPTOR_WIDTHS[backbone])
@@ -163,7 +170,9 @@ def _named(workspace: Workspace, name: str, encoder: Encoder | None, examined: I
         outcomes, texel = [], Texel.of(stored.category)
         for one in batch:
             if one.photo.key in showing:
-                outcomes.append(_outcome(replace(one, textures=[rematched(texel, one.textures[0])]), stored.category, encoder))
+                outcomes.append(
+                    _outcome(replace(one, textures=[rematched(texel, one.textures[0])]), stored.category, encoder)
+                )
             else:
                 if one.textures:
                     log.warning("What repeats in %s is unlike %r; it is counted, and not kept.", one.photo.name, name)

@@ -65,7 +65,12 @@ class Candidate:
 
 
 def candidates(
-    window: Window, views: Iterable[str], areas: tuple[float, float], least_edge: float, most: int | None = None, typical: float = 0
+    window: Window,
+    views: Iterable[str],
+    areas: tuple[float, float],
+    least_edge: float,
+    most: int | None = None,
+    typical: float = 0,
 ) -> list[Candidate]:
     """The regions of some views whose areas lie in a range; of each view, no more than about `most` of the boldest."""
     smallest, found = max(areas[0], SMALLEST), []
@@ -185,4 +190,6 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     difference = traits[COLOUR] - lab[ground].mean(axis=0)
     contrast = float(np.linalg.norm(difference))
     traits[TOWARDS] = difference / (contrast + 1)
-    return Candidate(window.step, (rows, columns), mask, lab.copy(), traits, max(contrast, 2 * edge), any(touches), views)
+    return Candidate(
+        window.step, (rows, columns), mask, lab.copy(), traits, max(contrast, 2 * edge), any(touches), views
+    )

@@ -121,7 +121,8 @@ def pieces(box: Box, mask: Array, relief: Array, shares: Iterable[int]) -> Itera
         for number, found in enumerate(ndimage.find_objects(cut), 1):
             if found:
                 rows, columns = (
-                    slice(whole.start + span.start, whole.start + span.stop) for whole, span in zip(box, found, strict=True)
+                    slice(whole.start + span.start, whole.start + span.stop)
+                    for whole, span in zip(box, found, strict=True)
                 )
                 yield (rows, columns), cut[found] == number
 

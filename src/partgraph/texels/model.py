@@ -110,7 +110,8 @@ def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colou
     apart /= spread[:MISMATCH]
     cropped = np.array([one.cropped for one in found], bool)
     apart[:, trait.SIZE] *= np.where(apart[:, trait.SIZE] > 0, 1, np.where(cropped, CROPPED, SMALLER))
-    apart[np.ix_(cropped, [trait.ELONGATION, trait.HOLLOWNESS, trait.THREEFOLD, trait.FOURFOLD])] *= CROPPED
+    for column in trait.ELONGATION, trait.HOLLOWNESS, trait.THREEFOLD, trait.FOURFOLD:
+        apart[cropped, column] *= CROPPED
     apart[cropped & (apart[:, trait.DENT] < 0), trait.DENT] *= CROPPED  # A cut makes nothing more concave.
     apart[:, [trait.EDGE, trait.CLARITY]] = np.minimum(apart[:, [trait.EDGE, trait.CLARITY]], 0)
     apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)

@@ -52,7 +52,9 @@ def accept(
     """
     deviations = texel.deviations(found, any_colour)
     rank = deviations + [
-        VAGUENESS * (1 - one.distinctness) - WHOLENESS * one.traits[SIZE] - SHARPNESS * (one.traits[EDGE] + one.traits[OPENNESS])
+        VAGUENESS * (1 - one.distinctness)
+        - WHOLENESS * one.traits[SIZE]
+        - SHARPNESS * (one.traits[EDGE] + one.traits[OPENNESS])
         for one in found
     ]
     waiting = [index for index in np.argsort(rank, kind="stable").tolist() if score(deviations[index]) >= threshold]

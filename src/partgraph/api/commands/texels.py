@@ -16,7 +16,7 @@ class TexelCommands(Commands):
         *,
         out: PathLike | None = None,
         name: str | None = None,
-        formats: Iterable[ResultFormat] = (),
+        formats: ResultFormat | Iterable[ResultFormat] = (),
         threshold: float = THRESHOLD,
         keep: bool = True,
     ) -> Texels:
@@ -28,4 +28,6 @@ class TexelCommands(Commands):
         from partgraph.api.texels import texels
 
         kinds = [formats] if isinstance(formats, str) else list(formats)
-        return texels(self._workspace, as_paths(paths), None if out is None else Path(out), name, kinds, threshold, keep)
+        return texels(
+            self._workspace, as_paths(paths), None if out is None else Path(out), name, kinds, threshold, keep
+        )
