@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -22,3 +23,8 @@ def partgraph(*words: object, check: bool = True) -> subprocess.CompletedProcess
     if check and done.returncode:
         sys.exit(f"partgraph {words[0]} failed: {done.stderr}")
     return done
+
+
+def score(shared: Path, task: Path, out: Path) -> dict[str, float]:
+    scorer = [sys.executable, "-W", "ignore", shared / "score.py", task / "test.json", out / "detections.json"]
+    return json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)

@@ -17,6 +17,12 @@ def unit(vectors: Array) -> Array:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 
+def saturated(salience: Array, area: Array | np.float32) -> Array:
+    """Scale salience to [0, 1], whatever the size of what stands out."""
+    typical = np.quantile(salience, 0.5, weights=salience * area, method="inverted_cdf")
+    return np.minimum(salience / (SATURATION * typical), 1)
+
+
 @dataclass(frozen=True)
 class Photo:
     """An upright, decoded photo."""
@@ -126,10 +132,8 @@ class Scene:
 
     @cached_property
     def salience(self) -> Array:
-        """(leaves,) how much each leaf stands out, in [0, 1] whatever the size of what stands out."""
-        salience = self.spread @ self.patches.salience.ravel()
-        typical = np.quantile(salience, 0.5, weights=salience * self.leaves.area, method="inverted_cdf")
-        return np.minimum(salience / (SATURATION * typical), 1)
+        """(leaves,) how much each leaf stands out, in [0, 1]."""
+        return saturated(self.spread @ self.patches.salience.ravel(), self.leaves.area)
 
     def pool(self, members: Array) -> Array:
         """The mean token of each set of leaves: (sets, leaves) to (sets, width)."""

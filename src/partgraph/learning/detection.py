@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from partgraph.category import Category
-from partgraph.learning.figure_ground import belief, fit
+from partgraph.learning.figure_ground import adapted_belief, belief, fit
 from partgraph.learning.graph_union import union_graph
 from partgraph.learning.outline import Outliner, pieces
 from partgraph.learning.part_graph import part_graph
@@ -24,7 +24,7 @@ from partgraph.learning.subgraphs import Subgraph, subgraph
 from partgraph.learning.supervision import Marks
 from partgraph.matching.regions import likeness, match_objects
 from partgraph.matching.replicator import Match
-from partgraph.scene import Array, Leaves, Scene, unit
+from partgraph.scene import Array, Scene, unit
 
 FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
@@ -33,6 +33,8 @@ SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same o
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
 RIVALS = 2  # the categories most like a proposal, which are matched to it
 SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
+HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
+LACKING = 0.03  # the coverage of parts that a scrap has to add, across such a gap
 NEARLY = -2.0  # log-odds from which something in an empty photo is remembered as a lookalike
 AGREEMENT_ODDS = 3.0  # log-odds of being one whole object, for each unit of matched edges a node
 USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6
@@ -50,6 +52,10 @@ class Model:
         self.typical = typical_likeness(self.parts.union)
         self.importance = self.parts.union.support * np.sqrt(self.graph.area)
         self.whole = self.graph.descriptors[0]
+
+    def census(self, scene: Scene, members: Array) -> tuple[Array, Array]:
+        fine = self.parts.levels["fine"]
+        return census(scene, self.graph.descriptors[fine], self.parts.union.area[fine], members)
 
 
 @dataclass(frozen=True)
@@ -91,9 +97,7 @@ def candidates(scene: Scene, models: Sequence[Model]) -> list[Instance]:
     instances = []
     for group, values in figures(scene, plausible(scene, models)):
         proposals = propose(scene, outliner(values))
-        instances += _with_scraps(
-            scene.leaves, proposals.members.sum(axis=0) > 0, list(_split(scene, group, proposals))
-        )
+        instances += _with_scraps(scene, proposals.members.sum(axis=0) > 0, list(_split(scene, group, proposals)))
     return instances
 
 
@@ -104,7 +108,10 @@ def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model]
     own = common.diagonal()
     count, group = connected_components(common > SAME_FIGURE * (own[:, None] + own - common), directed=False)
     for chosen in (np.flatnonzero(group == number).tolist() for number in range(count)):
-        yield [models[index] for index in chosen], beliefs[chosen].mean(axis=0)
+        yield (
+            [models[index] for index in chosen],
+            adapted_belief(np.mean([models[index].weights for index in chosen], axis=0), scene),
+        )
 
 
 def _split(scene: Scene, models: Sequence[Model], proposals: Proposals) -> Iterator[Instance]:
@@ -112,11 +119,8 @@ def _split(scene: Scene, models: Sequence[Model], proposals: Proposals) -> Itera
     cosines = unit(scene.pool(proposals.members)) @ np.array([model.whole for model in models]).T
     ranked, counts = np.argsort(-cosines, axis=1, kind="stable"), np.zeros((2, len(cosines)))
     for number in np.unique(ranked[:, 0]):
-        model, own = models[number], ranked[:, 0] == number
-        fine = model.parts.levels["fine"]
-        counts[:, own] = census(
-            scene, model.graph.descriptors[fine], model.parts.union.area[fine], proposals.members[own]
-        )
+        own = ranked[:, 0] == number
+        counts[:, own] = models[number].census(scene, proposals.members[own])
     odds = proposals.odds_given(*counts)
     hopes = (odds + AGREEMENT_ODDS * (MOST_AGREEMENT - USUAL_AGREEMENT)).tolist()
     queue: list[tuple[float, int, Instance | None]] = sorted((-h, n, None) for n, h in enumerate(hopes) if h > HOPELESS)
@@ -133,8 +137,9 @@ def _split(scene: Scene, models: Sequence[Model], proposals: Proposals) -> Itera
             yield instance
 
 
-def _with_scraps(leaves: Leaves, figure: Array, instances: list[Instance]) -> list[Instance]:
-    """A leg or a tail that no object claimed goes to the nearest one."""
+def _with_scraps(scene: Scene, figure: Array, instances: list[Instance]) -> list[Instance]:
+    """A leg or a tail that no object claimed goes to the nearest one; a head behind a post too, if that lacks one."""
+    leaves = scene.leaves
     if not (whole := [instance for instance in instances if instance.single >= 0]):
         return instances
     owner = np.array([instance.inside for instance in whole]).T @ np.arange(1, len(whole) + 1)
@@ -143,7 +148,10 @@ def _with_scraps(leaves: Leaves, figure: Array, instances: list[Instance]) -> li
     for scrap in pieces(leaves, figure & (owner == 0)):
         gaps, places = nearest.query(leaves.centre[scrap])
         number = np.bincount(claimed[places[gaps <= gaps.min() + FRAGMENT_GAP / 2]]).argmax()
-        if gaps.min() <= FRAGMENT_GAP and leaves.area @ scrap <= SCRAP * area[number]:
+        if leaves.area @ scrap > SCRAP * area[number] or gaps.min() > max(FRAGMENT_GAP, HIDDEN * area[number] ** 0.5):
+            continue
+        _, coverage = whole[number - 1].model.census(scene, np.array([owner == number, (owner == number) | scrap]))
+        if gaps.min() <= FRAGMENT_GAP or coverage[1] > coverage[0] + LACKING:
             owner[scrap] = number
     doubtful = [instance for instance in instances if instance.single < 0 and not owner[instance.inside].any()]
     return [replace(instance, inside=owner == number) for number, instance in enumerate(whole, 1)] + doubtful

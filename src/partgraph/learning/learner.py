@@ -11,7 +11,7 @@ import numpy as np
 
 from partgraph.category import Category, Lesson
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
-from partgraph.learning.figure_ground import belief, figure_shares, fit, with_figure
+from partgraph.learning.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
 from partgraph.learning.folding import Finding, fold, refold  # noqa: F401
 from partgraph.learning.outline import Outliner, pieces
 from partgraph.learning.proposals import USUAL_REPETITION, disjoint, propose
@@ -25,6 +25,8 @@ ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that s
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
 LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
+GUIDANCE = 0.45  # the say that the model so far has in a photo's first outline; it cannot start one alone
+FAINTEST = 0.3  # A model of few photos is faint on new ones, so its belief is scaled up, from this peak at least.
 FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
 
 
@@ -40,8 +42,11 @@ def find_occurrences(
     beliefs = [
         recurring_belief(photo, recurrence.get(index, np.zeros(len(photo.graph)))) for index, photo in enumerate(photos)
     ]
-    figures = list(mapper(Outliner.__call__, outliners, beliefs))
     tokens = category.union.descriptors.shape[1] > 0
+    if tokens and category.union.occurrences:
+        weights = fit(category.figure_ground, ROUND_RIDGE)
+        beliefs = [_guided(values, belief(weights, scene)) for values, scene in zip(beliefs, scenes, strict=True)]
+    figures = list(mapper(Outliner.__call__, outliners, beliefs))
     if not tokens:
         figures = [
             figure & (not scene.leaves.is_backdrop(figure)) for scene, figure in zip(scenes, figures, strict=True)
@@ -91,6 +96,12 @@ def find_single_objects(
     return findings
 
 
+def _guided(recurring: Array, learned: Array) -> Array:
+    """A keyboard recurs as well as a screen does; only what is already learned says which is meant."""
+    learned = learned / max(np.quantile(learned, 0.99), FAINTEST)
+    return (1 - GUIDANCE) * np.clip(recurring, 0, 1) + GUIDANCE * learned
+
+
 def _outlined_again(
     category: Category,
     scenes: Sequence[Scene],
@@ -110,7 +121,7 @@ def _outlined_again(
 
 
 def _outline(weights: Array, scene: Scene, outliner: Outliner, marks: Marks | None) -> Array:
-    values = belief(weights, scene)
+    values = adapted_belief(weights, scene)
     if marks is None:
         return outliner(values)
     if not (marks.complete and marks.possible.any()):

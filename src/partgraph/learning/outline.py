@@ -15,12 +15,12 @@ from scipy.special import expit
 from partgraph.scene import Array, Leaves
 
 BELIEF_WEIGHT = 6.0  # log-odds for the whole range of belief, from 0 to 1
-COLOUR_WEIGHT = 1.2
+COLOUR_WEIGHT = 1.0
 MOST_COLOUR_ODDS = 3.0  # log-odds
 COLOUR_ROUNDS = 2  # More rounds drift away from what the tokens say.
 NEARBY = 18.0  # working pixels; the deviation of the window that local colours are taken from
 COLOUR_TOLERANCE = np.array([8, 5, 5], np.float32)  # CIELAB; lightness varies most within one surface
-BORDER_COST = 14.0  # for each pixel of outline through a flat area, in log-odds times pixels
+BORDER_COST = 22.0  # for each pixel of outline through a flat area, in log-odds times pixels
 EDGE_GRADIENT = 3.0  # CIELAB units a pixel, at which that cost is halved
 CAPACITY_STEPS = 16  # SciPy's maximum flow takes integers.
 

@@ -32,6 +32,7 @@ ODDS = {
 }
 COVERAGE_ODDS = 6.2
 REPETITION_ODDS = -29.0  # times the variance of the binding: a round or plain object repeats its parts, but is bound
+FEWEST_PARTS = 2  # for a census
 USUAL_REPETITION, USUAL_COVERAGE = 0.25, 0.8  # of single objects, for a model that has no parts to count
 
 
@@ -70,7 +71,7 @@ def census(scene: Scene, parts: Array, areas: Array, members: Array) -> tuple[Ar
     Repetition is how far each part is strewn, against the whole set: 1 if every part is everywhere. Coverage is
     the Bhattacharyya coefficient between the shares that the parts take and those that they should.
     """
-    if len(parts) < 2 or not parts.shape[1]:
+    if len(parts) < FEWEST_PARTS or not parts.shape[1]:
         return np.full(len(members), USUAL_REPETITION), np.full(len(members), USUAL_COVERAGE)
     votes = scene.spread @ (scene.patches.flat @ unit(parts - parts.mean(axis=0)).T)
     repetition, coverage, nearest = *np.zeros((2, len(members))), votes.argmax(axis=1)

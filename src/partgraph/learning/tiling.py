@@ -1,11 +1,15 @@
 """Dividing an instance among the parts of one level of its model."""
 
 import numpy as np
+from scipy import sparse
 
 from partgraph.learning.detection import Instance
-from partgraph.scene import Array, unit
+from partgraph.scene import Array, Leaves, unit
 
 REGION_VOTE = 0.03  # what lying in a part's matched region adds to a leaf's cosine with that part
+DIFFUSION_STEPS = 16  # Votes spread this many leaves through a plain surface, so that parts end at the photo's edges.
+FAINT_EDGE = 2.5  # CIELAB units a pixel, at which a border lets a quarter through; panels of one colour have such
+OWN_VOTE = 0.15  # what a leaf's own vote weighs at each step, in pixels of open border
 TRACE = 0.3  # of its usual size; an unmatched part that wins less of an instance is missing
 
 
@@ -20,9 +24,21 @@ def tile(instance: Instance, level: str) -> Array:
     for part, members in zip(pairs.left, instance.found.members[pairs.right][:, inside], strict=True):
         distance = np.linalg.norm(centre - centre[members].mean(axis=0), axis=1) / np.sqrt(area.sum())
         votes[part] += REGION_VOTE * members + 1e-3 / (1 + distance)  # Without descriptors, nearness decides.
+    votes = _diffused(scene.leaves, inside, votes.T).T
     offered = np.flatnonzero(model.parts.levels[level])
     won = np.bincount(votes[offered].argmax(axis=0), area, len(offered)) / area.sum()
     offered = offered[np.isin(offered, pairs.left) | (won >= TRACE * model.graph.area[offered]) | (won == won.max())]
     tiles = np.full(len(inside), -1)
     tiles[inside] = (np.cumsum(model.parts.levels[level]) - 1)[offered[votes[offered].argmax(axis=0)]]
     return tiles
+
+
+def _diffused(leaves: Leaves, inside: Array, votes: Array) -> Array:
+    inner = inside[leaves.edges].all(axis=1)
+    openness = leaves.border[inner] / (1 + (leaves.gradient[inner] / FAINT_EDGE) ** 2) ** 2
+    links = sparse.coo_array((openness, (np.cumsum(inside) - 1)[leaves.edges[inner]].T), (len(votes),) * 2).tocsr()
+    links, spread = links + links.T, votes
+    total = links.sum(axis=1)[:, None] + OWN_VOTE
+    for _ in range(DIFFUSION_STEPS):
+        spread = (links @ spread + OWN_VOTE * votes) / total
+    return spread
