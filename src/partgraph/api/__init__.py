@@ -30,7 +30,8 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
 
     `store` is a folder or a Neo4j address; the default is `$PARTGRAPH_STORE`, or `./partgraph.db`. `backbone`
     defaults to the store's. `weights` is a folder with the backbone's `model.safetensors`. `jobs` is the number
-    of threads, and `progress` draws bars on standard error.
+    of cores to use, `scheduler` the address of a Dask scheduler whose workers do the work instead, and `progress`
+    draws bars on standard error.
     """
 
     def ingest(self, paths: Paths, *, collection: str | None = None) -> Ingested:

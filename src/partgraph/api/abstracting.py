@@ -62,7 +62,7 @@ def abstract(
     }
     blank = Category.blank(name, DESCRIPTOR_WIDTHS[workspace.backbone_name()])
 
-    with workspace.mapper() as mapper:
+    with workspace.mapper(here=True) as mapper:
         while True:  # until no other process has changed the class during the search
             before = store.read(partial(load_class, name=name))
             seen = {row["image"] for row in before.evidence} if before else set()

@@ -59,13 +59,14 @@ def detect(
             unsaved.clear()
             workspace.store.write(partial(_save, batch=batch, searched=detector.searched))
 
-    with workspace.mapper() as mapper, ExitStack() as ending:
+    with workspace.mapper(len(files)) as mapper, ExitStack() as ending:
         work = partial(_detect, detector, workspace.backbone(len(files)), search, encoder, save)
         ending.callback(commit)
         if folder:
             ending.enter_context(folder)
+        outcomes = readable(mapper, work, workspace.for_workers(files), skipped)
         try:
-            for outcome in workspace.track(readable(mapper, work, files, skipped), "Detecting", len(files)):
+            for outcome in workspace.track(outcomes, "Detecting", len(files)):
                 photo = outcome.photo
                 if folder and outcome.encoded:
                     folder.add(photo, outcome.encoded)

@@ -30,15 +30,16 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
     if collection is not None:
         valid_name(collection)
     backbone_name = workspace.backbone_name()
-    with workspace.mapper() as mapper:
-        keyed: dict[str, list[PhotoFile]] = {}
+    keyed: dict[str, list[PhotoFile]] = {}
+    with workspace.mapper(here=True) as mapper:
         for key, file in readable(mapper, _keyed, files, skipped):
             keyed.setdefault(key, []).append(file)
-        keys = store.read(lambda tx: rows.pgids(tx, "Image", pgid=list(keyed))) if store.backbone() else []
-        known = set(keys)
-        if new := [same[0] for key, same in keyed.items() if key not in known]:
-            backbone = workspace.backbone(len(new))
-            prepared = readable(mapper, partial(_read, backbone), new, skipped)
+    keys = store.read(lambda tx: rows.pgids(tx, "Image", pgid=list(keyed))) if store.backbone() else []
+    known = set(keys)
+    if new := [same[0] for key, same in keyed.items() if key not in known]:
+        work = partial(_read, workspace.backbone(len(new)))
+        with workspace.mapper(len(new)) as mapper:
+            prepared = readable(mapper, work, workspace.for_workers(new), skipped)
             for batch in batches(workspace.track(prepared, "Ingesting", len(new)), COMMIT_EVERY):
                 if not keys:
                     store.create(backbone_name)

@@ -1,11 +1,9 @@
-"""What the commands share: the store, the backbone, the threads and the progress bars."""
+"""What the commands share: the store, the backbone, the workers and the progress bars."""
 
 from __future__ import annotations
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -17,14 +15,11 @@ from partgraph.queries.store import Store
 from partgraph.vocabulary import BackboneName
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
     from partgraph.ingest.backbone import Backbone
+    from partgraph.ingest.photos import PhotoFile
 
 T = TypeVar("T")
 
-MOST_DEFAULT_JOBS = 8  # More threads wait on each other for the interpreter, and each takes about 100 MB.
-AHEAD = 4  # tasks for each thread that are begun before their results are asked for
 LONGEST_NAME = 200
 
 
@@ -35,16 +30,19 @@ class Workspace:
     weights: Path | None
     chosen_jobs: int | None
     progress: bool
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.chosen_backbone not in (None, *get_args(BackboneName)):
             raise PartgraphError(f"The backbone is one of {', '.join(get_args(BackboneName))}.")
-        if self.jobs < 1:
+        if self.chosen_jobs is not None and self.chosen_jobs < 1:
             raise PartgraphError("The number of jobs is at least 1.")
 
     @property
     def jobs(self) -> int:
-        return min(os.cpu_count() or 1, MOST_DEFAULT_JOBS) if self.chosen_jobs is None else self.chosen_jobs
+        from partgraph.api.pools import cores
+
+        return self.chosen_jobs or cores()
 
     def backbone_name(self) -> str:
         name = self.chosen_backbone or self.store.backbone() or get_args(BackboneName)[0]
@@ -53,23 +51,34 @@ class Workspace:
 
     def backbone(self, photos: int) -> Backbone:
         """Threads that have no photo of their own help with the others'."""
+        from partgraph.api.pools import MOST_THREADS
         from partgraph.ingest.backbone import load_backbone
+        from partgraph.ingest.weights import network_path
 
-        return load_backbone(self.backbone_name(), self.weights, threads=max(1, self.jobs // photos))
+        if (name := self.backbone_name()) != "none" and not self.scheduler:
+            network_path(self.weights)  # It is built once, here, and not by every process.
+        return load_backbone(name, self.weights, threads=max(1, min(self.jobs, MOST_THREADS) // photos))
 
     @contextmanager
-    def mapper(self) -> Iterator[Callable[..., Iterator[Any]]]:
-        """A parallel `map` that keeps the order, and holds few results at a time."""
-        from concurrent.futures import ThreadPoolExecutor
-
+    def mapper(self, photos: int = 0, here: bool = False) -> Iterator[Callable[..., Iterator[Any]]]:
+        """A parallel `map` for work on so many photos. Unless it is kept `here`, the work must be pure, and pickle."""
         from threadpoolctl import threadpool_limits
 
-        pool = ThreadPoolExecutor(self.jobs)
-        try:
-            with threadpool_limits(1):
-                yield partial(_map_ahead, pool, AHEAD * self.jobs)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        from partgraph.api.pools import Pool, local_pool, map_ahead
+
+        pool: AbstractContextManager[Pool]
+        if self.scheduler and not here:
+            from partgraph.api.cluster import cluster
+
+            pool = cluster(self.scheduler)
+        else:
+            pool = local_pool(self.chosen_jobs, 0 if here else photos)
+        with threadpool_limits(1), pool as opened:
+            yield partial(map_ahead, opened)
+
+    def for_workers(self, files: Iterable[PhotoFile]) -> Iterable[PhotoFile]:
+        """Other machines need not see these files, so each takes its content along."""
+        return (file.carried() for file in files) if self.scheduler else files
 
     def track(self, items: Iterable[T], label: str, total: int) -> Iterable[T]:
         if not self.progress:
@@ -79,16 +88,6 @@ class Workspace:
 
         console = Console(stderr=True)
         return track(items, label, total, console=console, transient=True, disable=not console.is_terminal)
-
-
-def _map_ahead(pool: Executor, ahead: int, function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
-    pending: deque[Future[T]] = deque()
-    for task in zip(*arguments, strict=True):
-        pending.append(pool.submit(function, *task))
-        if len(pending) > ahead:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

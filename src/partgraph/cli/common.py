@@ -45,7 +45,8 @@ Weights = Annotated[
     Path | None,
     typer.Option(help="A folder with the backbone's model.safetensors. Default: $PARTGRAPH_WEIGHTS, or a download."),
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: one for each core, up to 8.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="The cores to use. Default: all.")]
+Scheduler = Annotated[str | None, typer.Option(help="tcp://HOST:PORT of a Dask scheduler, whose workers do the work.")]
 Format = Annotated[TableFormat, typer.Option("--format")]
 
 

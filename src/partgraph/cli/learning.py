@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from partgraph import PartGraph
-from partgraph.cli.common import Backbone, Collection, Jobs, Store, Weights, app, counted, finish
+from partgraph.cli.common import Backbone, Collection, Jobs, Scheduler, Store, Weights, app, counted, finish
 
 
 @app.command()
@@ -21,9 +21,10 @@ def learn(
     backbone: Backbone = None,
     weights: Weights = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Learn the objects that recur in photos, or grow the categories that are known."""
-    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
         result = graph.learn(paths or [], name=name, collection=collection, labels=labels)
     for growth in result.categories:
         category = growth.category

@@ -11,7 +11,19 @@ import typer
 
 from partgraph import PartGraph
 from partgraph.cli import questions
-from partgraph.cli.common import Backbone, Collection, Format, Jobs, Photos, Store, Weights, app, counted, finish
+from partgraph.cli.common import (
+    Backbone,
+    Collection,
+    Format,
+    Jobs,
+    Photos,
+    Scheduler,
+    Store,
+    Weights,
+    app,
+    counted,
+    finish,
+)
 from partgraph.cli.learning import learn
 from partgraph.formats import ENTRIES
 from partgraph.formats.tables import printable, write_rows
@@ -50,9 +62,10 @@ def ingest(
     backbone: Backbone = None,
     weights: Weights = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Store the region hierarchy of each new photo."""
-    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
         result = graph.ingest(paths, collection=collection)
     print(f"Stored {counted(result.added, 'new photo')}; {len(result.keys) - result.added} already there.")
     finish(result.skipped)
@@ -76,10 +89,11 @@ def detect(
     backbone: Backbone = None,
     weights: Weights = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Outline the learned objects, and their parts, in photos."""
     kinds = list(dict.fromkeys(kind.value for kind in formats or []))
-    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
         result = graph.detect(
             paths,
             out=out,

@@ -2,10 +2,10 @@
 
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Protocol
+from threading import Lock
+from typing import Any, Protocol
 
 import numpy as np
-import onnxruntime
 from PIL import Image
 from scipy import ndimage
 from scipy.special import softmax
@@ -28,7 +28,7 @@ class Backbone(Protocol):
 
 
 def load_backbone(name: str, weights: Path | None, threads: int = 1) -> Backbone:
-    return plain_patches if name == "none" else Dinov2(network_path(weights), threads)
+    return plain_patches if name == "none" else Dinov2(weights, threads)
 
 
 def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
@@ -40,11 +40,26 @@ def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
 class Dinov2:
     """The last layer's tokens; salience is the attention that the class token pays to each patch."""
 
-    def __init__(self, network: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
-        self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+    def __init__(self, weights: Path | None, threads: int) -> None:
+        self._weights, self._threads, self._lock = weights, threads, Lock()
+        self._loaded: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _resident, (self._weights,)
+
+    @property
+    def _session(self) -> Any:
+        """Loaded on first use, which never comes in a process that only hands out the work."""
+        with self._lock:
+            if self._loaded is None:
+                import onnxruntime
+
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = self._threads
+                options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
+                network = network_path(self._weights)
+                self._loaded = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+            return self._loaded
 
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:
         columns, rows = fitted(pixels.shape, count)
@@ -59,6 +74,12 @@ class Dinov2:
         salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
         grid = rows, columns, -1
         return Patches(unit(tokens).reshape(grid), salience.reshape(grid[:2]), binding(queries, keys).reshape(grid))
+
+
+@cache
+def _resident(weights: Path | None) -> Dinov2:
+    """The network travels by name, and a worker loads it once."""
+    return Dinov2(weights, threads=1)
 
 
 def binding(queries: Array, keys: Array) -> Array:

@@ -27,7 +27,13 @@ LOW_BYTES["LA;16B"] = "RGBA"
 
 register_heif_opener()
 Image.core.set_block_size(64 << 20)  # glibc keeps freed blocks of under 32 MB, apart for each thread.
-_large = RLock()
+_large: AbstractContextManager[object] = RLock()
+
+
+def take_turns_by(lock: AbstractContextManager[object]) -> None:
+    """Share the turns at large photos with other processes."""
+    global _large
+    _large = lock
 
 
 def room_for(size: tuple[int, int]) -> AbstractContextManager[object]:

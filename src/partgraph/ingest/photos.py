@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageFile, UnidentifiedImageError
 
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.files import is_output, walk
@@ -32,14 +31,23 @@ class PhotoFile:
     path: Path
     name: str  # the path below the folder that was given; no two files of a run share one
     image: Image.Image | None = field(default=None, compare=False)  # of a photo that is in memory, and not at `path`
+    content: bytes | OSError | None = field(default=None, compare=False, repr=False)  # what reading `path` gave
+
+    def carried(self) -> "PhotoFile":
+        """The same photo, for a machine that does not see `path`."""
+        try:
+            return self if self.image else replace(self, content=self.path.read_bytes())
+        except OSError as error:
+            return replace(self, content=error)
 
     def key(self) -> str:
         """What identifies the photo in a store: a hash of the file's content."""
         if image := self.image:
-            facts = image.mode, image.size, orientation(image), image.getpalette()
+            # The orientation is read from a copy, as in decoding and in another process.
+            facts = image.mode, image.size, orientation(image.crop((0, 0, 1, 1))), image.getpalette()
             return hashlib.sha256(repr(facts).encode() + image.tobytes()).hexdigest()[:KEY_LENGTH]
         try:
-            with self.path.open("rb") as file:
+            with self._stream() as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
         except OSError as error:
             raise UnreadablePhotoError(f"{self.path} cannot be read ({error.strerror}).") from error
@@ -53,18 +61,27 @@ class PhotoFile:
         """The suffix and content of a file in which every tool sees the same upright photo: this one, if it will do."""
         suffix, lossy = self.path.suffix.lower(), False
         if not self.image:
-            with _reading(self.path), Image.open(self.path) as image:
+            with _reading(self.path), self._open() as image:
                 lossy, depth = image.format in LOSSY, str(image.tile and image.tile[0].args)
                 plain = image.mode in ("RGB", "L") and "16" not in depth and orientation(image) == 1
                 if plain and PORTABLE.get(suffix) == image.format:
-                    return suffix, self.path.read_bytes()
+                    with self._stream() as original:
+                        return suffix, original.read()
         file = BytesIO()
         self._decoded(MOST_PIXELS)[1].save(file, "JPEG" if lossy else "PNG", quality=95, compress_level=3)
         return ".jpg" if lossy else ".png", file.getvalue()
 
     def _decoded(self, most: int) -> tuple[tuple[int, int], Image.Image]:
         with _reading(self.path):
-            return decode(self.image.copy if self.image else partial(Image.open, self.path), most)
+            return decode(self.image.copy if self.image else self._open, most)
+
+    def _open(self) -> ImageFile.ImageFile:
+        return Image.open(self.path if self.content is None else self._stream())
+
+    def _stream(self) -> BufferedReader | BytesIO:
+        if isinstance(self.content, OSError):
+            raise self.content
+        return self.path.open("rb") if self.content is None else BytesIO(self.content)
 
 
 class HeldPhoto(type(Path())):  # type: ignore[misc]

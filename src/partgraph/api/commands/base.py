@@ -42,11 +42,13 @@ class Commands:
         backbone: BackboneName | None = None,
         weights: PathLike | None = None,
         jobs: int | None = None,
+        scheduler: str | None = None,
         progress: bool = False,
     ) -> None:
         self._store = Store(os.fspath(store or os.environ.get("PARTGRAPH_STORE") or DEFAULT_STORE))
         weights = weights or os.environ.get("PARTGRAPH_WEIGHTS")
-        self._workspace = Workspace(self._store, backbone, Path(weights) if weights else None, jobs, progress)
+        folder = Path(weights) if weights else None
+        self._workspace = Workspace(self._store, backbone, folder, jobs, progress, scheduler)
 
     def __enter__(self) -> Self:
         return self
