@@ -1,6 +1,7 @@
 import json
 import shutil
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from support.stores import cli, contents, model
 
 from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
 from partgraph.queries import rows
+from partgraph.queries.schema import REGION_CONTAINS
 
 
 def test_export_and_import_lose_nothing_in_either_direction(learned, coins):
@@ -105,6 +107,16 @@ def test_rows_keep_their_values_whatever_the_order_of_their_keys(learned):
     learned._store.write(lambda tx: rows.create_nodes(tx, "Collection", found))
     assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=["a", "d"])) == found
     assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=[])) == []
+
+
+def test_links_are_found_alike_for_few_nodes_and_for_many(learned):
+    def read(tx):
+        every, ids = rows.links(tx, REGION_CONTAINS), rows.pgids(tx, "Region")
+        for end, some in product(rows.ENDS, (ids[:5] * 2, ids[::3])):
+            assert rows.links(tx, REGION_CONTAINS, end, pgid=some) == [row for row in every if row[end] in some]
+        return len(ids)
+
+    assert learned._store.read(read) > 3 * rows.ONE_BY_ONE
 
 
 def test_reading_makes_no_store(graph, tmp_path):

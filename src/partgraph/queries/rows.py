@@ -7,6 +7,7 @@ from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.schema import IN_IMAGE, NODES, Columns, Link
 
 BATCH = 5000  # rows a statement
+ONE_BY_ONE = 256  # nodes whose links are followed singly, a millisecond each; for more, one scan is cheaper
 ENDS: Columns = {"source": str, "target": str}
 
 
@@ -93,8 +94,10 @@ def _on_links(tx: Transaction, link: Link, end: str, among: Mapping[str, list[st
     near, far = ("a", "b") if end == "source" else ("b", "a")
     pattern = f"(a:{link.source})-[r:{link.type}]->(b:{link.target})"
     if among.keys() == {"pgid"} and not tx.indexed:  # The embedded engine follows links from one node, or scans all.
+        if len(wanted := sorted(set(among["pgid"]))) > ONE_BY_ONE:
+            return tx.run(f"UNWIND $pgids AS id MATCH {pattern} WHERE {near}.pgid = id {clauses}", pgids=wanted)
         statement = f"MATCH {pattern} WHERE {near}.pgid = $pgid {clauses}"
-        return [row for pgid in sorted(set(among["pgid"])) for row in tx.run(statement, pgid=pgid)]
+        return [row for pgid in wanted for row in tx.run(statement, pgid=pgid)]
     return tx.run(f"MATCH {pattern} WHERE {_where(near, among)} AND {_where(far, [])} {clauses}", **among)
 
 
