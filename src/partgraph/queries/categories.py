@@ -55,6 +55,15 @@ def names(tx: Transaction) -> list[str]:
     return sorted(row["name"] for row in rows.nodes(tx, "Category"))
 
 
+def learned_among(tx: Transaction, keys: list[str], among: Sequence[str] | None = None) -> dict[str, int]:
+    """The occurrences in each of these photos that a category has seen, for the categories `among` or for all."""
+    seen: dict[str, int] = {}
+    for link in rows.links(tx, LEARNED_FROM, "target", pgid=keys):
+        if among is None or link["source"] in among:
+            seen[link["target"]] = seen.get(link["target"], 0) + link["occurrences"]
+    return seen
+
+
 def commit(tx: Transaction, pgid: str, category: Category, action: str, base: int) -> int:
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
