@@ -69,15 +69,29 @@ def verdicts(options: argparse.Namespace) -> None:
             graph.learn(task / "train", name="thing")
             graph.detect(task / "test", out=scratch)
             print(task.name, "before", json.dumps(score(options.shared, task, Path(scratch))), flush=True)
-            for candidate in graph.review("thing", limit=VERDICTS).candidates:
+            given = []
+            for candidate in graph.review("thing").candidates:
                 mask, image = candidate.detection.mask, ids[candidate.photo.name]
                 true = [found["segmentation"] for found in truth["annotations"] if found["image_id"] == image]
-                correct = any(coco.iou([mask.rle], [one], [False])[0, 0] >= HIT for one in true)
-                graph.judge("thing", candidate.photo.key, correct, outline=mask)
-            given = [verdict.correct for verdict in graph.verdicts("thing")]
+                given.append(correct := simulated(mask.rle, true, options.pieces_are_wrong))
+                if correct is not None:
+                    graph.judge("thing", candidate.photo.key, correct, outline=mask)
+                if len(given) - given.count(None) == VERDICTS:
+                    break
             graph.detect(task / "test", out=scratch)
             after = json.dumps(score(options.shared, task, Path(scratch)))
-            print(task.name, f"after {sum(given)} right and {len(given) - sum(given)} wrong", after, flush=True)
+            right, wrong, skipped = map(given.count, (True, False, None))
+            print(task.name, f"after {right} right, {wrong} wrong and {skipped} skipped", after, flush=True)
+
+
+def simulated(outline: dict, true: list[dict], pieces_are_wrong: bool) -> bool | None:
+    """Right for an instance, wrong for something else, and no verdict on a piece of an instance."""
+    if not true:
+        return False
+    if coco.iou([outline], true, [False] * len(true)).max() >= HIT:
+        return True
+    is_piece = coco.iou([outline], [coco.merge(true)], [True])[0, 0] >= HIT  # For a crowd, it is the share within.
+    return None if is_piece and not pieces_are_wrong else False
 
 
 def main() -> None:
@@ -87,6 +101,7 @@ def main() -> None:
     timed.add_argument("store")
     (judged := kinds.add_parser("verdicts")).set_defaults(run=verdicts)
     judged.add_argument("tasks", nargs="*", default=["msrc-bird", "voc-monitor"])
+    judged.add_argument("--pieces-are-wrong", action="store_true", help="mark pieces of objects wrong, not skip them")
     judged.add_argument("--jobs", type=int)
     options = parser.parse_args()
     options.run(options)

@@ -60,7 +60,10 @@ def judge(
     ] = None,
     store: Store = None,
 ) -> None:
-    """Teach a category that a detection or a near miss is right, or wrong."""
+    """Teach a category that a detection or a near miss is right, or is something else.
+
+    Give no verdict on a piece of the object: "wrong" would teach that the piece is background.
+    """
     with PartGraph(store) as graph:
         revision = graph.judge(category, photo, verdict == "right", outline=box)
     print(printable(f"Marked {verdict} in {photo}; {category} is at revision {revision}."))

@@ -106,7 +106,7 @@ class ViewerCommands(Commands):
     def judge(
         self, category: str, photo: PathLike, correct: bool, *, outline: Mask | Sequence[int] | None = None
     ) -> int:
-        """Teach a category that an outline in a stored photo is one of it, or is not, and return the new revision.
+        """Teach a category that an outline in a stored photo is one of it, or something else; return the revision.
 
         `outline` is a mask, or the box of a detection or a near miss. If the photo has only one, it can be left out.
         """

@@ -67,6 +67,7 @@ export function Detections({ picture, found, stored }) {
       `
       }
     </header>
+    ${stored && html`<p class="legend">Wrong means that it is something else. Leave a piece of one unmarked.</p>`}
     <${Reasons} candidate=${current} onPoint=${point} />
   `;
   const none = html`<${Empty} title="Nothing found" text="No category matches anything here, or comes close." />`;

@@ -90,16 +90,16 @@ export function Review({ name }) {
           current
             ? html`
               <header>
-                <h2>Is this outline one <b>${name}</b>?</h2>
+                <h2>Is this <b>${name}</b>?</h2>
                 <a href=${link("photo", { key: current.photo })}>${current.picture.name}</a>
               </header>
               <${Picture} picture=${current.picture} lit=${current.outline}>
                 ${tinted && current.parts.map((part) => html`<${Tint} ...${part} />`)}
               <//>
               <div class="actions">
-                <button class="right" onClick=${right}>Right <kbd>Y</kbd></button>
-                <button class="wrong" onClick=${wrong}>Wrong <kbd>N</kbd></button>
-                <button onClick=${skip}>Skip <kbd>S</kbd></button>
+                <button class="right" onClick=${right}>Right <small>a whole one</small> <kbd>Y</kbd></button>
+                <button class="wrong" onClick=${wrong}>Wrong <small>something else</small> <kbd>N</kbd></button>
+                <button onClick=${skip}>Skip <small>a piece, or several</small> <kbd>S</kbd></button>
                 <button aria-pressed=${tinted} onClick=${() => setTinted(!tinted)}>Parts <kbd>P</kbd></button>
                 <button onClick=${undo}>Undo <kbd>U</kbd></button>
               </div>
