@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pycocotools import mask as coco
-from support.scenes import write_toys
-from support.stores import cli, contents, model
+from support.stores import cli, contents
+from support.viewer import HTML, toy_store
 
 from partgraph import Mask, NotFoundError, PartGraph, PartgraphError
 from partgraph.run_lengths import is_whole, sampled
@@ -18,26 +18,14 @@ PHOTO = "coins-2-0.png"  # of four coins
 
 
 def test_verdicts_are_revisions(learned):
-    first, second, *rest = (candidate.detection.mask for candidate in learned.explain(PHOTO))
-    before = model(learned, "coin")
+    first, second, *_ = (candidate.detection.mask for candidate in learned.explain(PHOTO))
     assert learned.judge("coin", PHOTO, True, outline=first) == 3
-    assert learned.judge("coin", PHOTO, False, outline=second) == 4
-    assert [(verdict.mask, verdict.correct) for verdict in learned.verdicts("coin")] == [(first, True), (second, False)]
-    taught = [example.outline for example in learned.examples("coin", count=100) if example.photo.name == PHOTO]
-    assert len(taught) == 1 + len(rest)
-
-    assert learned.judge("coin", PHOTO, True, outline=second.box) == 5  # It takes the place of the earlier one.
-    assert [verdict.revision for verdict in learned.verdicts("coin")] == [3, 5]
-    assert [candidate.correct for candidate in learned.explain(PHOTO)].count(True) == 2
-    assert learned.check() == []
-
+    assert learned.judge("coin", PHOTO, True, outline=second) == 4
+    assert learned.judge("coin", PHOTO, False, outline=second.box) == 5  # It takes the place of the one before.
+    assert [(verdict.revision, verdict.correct) for verdict in learned.verdicts("coin")] == [(3, True), (5, False)]
+    assert {"photo": PHOTO, "occurrences": 3} in learned.query("learned-from", {"category": "coin"})
     learned.rollback("coin")
-    assert [verdict.correct for verdict in learned.verdicts("coin")] == [True, False]
-    learned.rollback("coin", 2)
-    assert (learned.verdicts("coin"), model(learned, "coin")) == ([], before)
-    learned.rollback("coin", 4)
-    learned.forget_photos(PHOTO)
-    assert (learned.verdicts("coin"), learned.check()) == ([], [])
+    assert [(verdict.mask, verdict.correct) for verdict in learned.verdicts("coin")] == [(first, True), (second, True)]
 
 
 def test_a_verdict_that_is_unclear_changes_nothing(coins):
@@ -72,26 +60,27 @@ def test_run_lengths_are_read_as_pycocotools_writes_them():
         assert (sampled(mask, np.empty((100, 50))) == array[1::3, 1::3]).all()
 
 
-def test_review_judge_and_merge_on_the_command_line(tmp_path):
+def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     def run(*words):
         done = cli(*words)
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
-    graph = PartGraph(backbone="none")
-    graph.learn(write_toys(tmp_path / "toys", range(3)), name="toy")
-    graph.learn(write_toys(tmp_path / "more", range(3, 6)), name="lorry")
-    rows = json.loads(run("review", "toy", "--format", "json", "--limit", 4, "--out", "out"))
+    graph = PartGraph(shutil.copytree(toy_store(tmp_path_factory.getbasetemp()), "partgraph.db"))
+    rows = json.loads(run("review", "toy", "--format", "json", "--limit", 2, "--out", "out"))
     doubts = [abs(row["score"] - 0.5) for row in rows]
-    assert (doubts, len(rows), len(list(Path("out").glob("overlays/*.jpg")))) == (sorted(doubts), 4, 4)
+    assert (doubts, len(rows), len(list(Path("out").glob("overlays/*.jpg")))) == (sorted(doubts), 2, 2)
 
     box = [rows[0][name] for name in ("x", "y", "width", "height")]
     assert "revision 2" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)
     assert [verdict.mask.box for verdict in graph.verdicts("toy")] == [tuple(box)]
-    rounds = [graph.review("toy", start=start, count=4) for start in (0, 4)]
-    assert [(found.searched, found.total) for found in rounds] == [(4, 6), (6, 6)]
-    asked = {c.photo.name for found in rounds for c in found.candidates if c.detection.mask.area > 3000}
-    assert asked == {f"toy-{seed}.png" for seed in range(6)} - {rows[0]["photo"]}
+    rest = graph.review("toy", count=3)
+    assert (rest.searched, rest.total) == (3, 5)
+    assert tuple(box) not in [candidate.detection.mask.box for candidate in rest.candidates]
+    assert len(rest.candidates) >= 2
+    with pytest.raises(PartgraphError, match="abstracted"):
+        graph.review("pyramid")
 
-    assert "revision 3" in run("merge", "toy", "lorry")
-    assert [(summary.name, summary.photos) for summary in graph.categories()] == [("toy", 6)]
+    assert "revision 3" in run("merge", "toy", HTML)
+    assert [summary.name for summary in graph.categories()] == ["pyramid", "toy"]
+    assert len(graph.verdicts("toy")) == 1

@@ -26,7 +26,6 @@ from partgraph.viewer.drawing import STAGE, Frame
 def viewer(coins, tmp_path_factory):
     store = shutil.copytree(coins.store, tmp_path_factory.mktemp("viewed") / "store")
     with viewing(store) as viewer:
-        viewer.store = store
         yield viewer
 
 
@@ -154,7 +153,8 @@ def test_photos_and_examples(learned, coins):
     assert [cover.outline.sum() for cover in learned.covers(each=2)["coin"]] == [e.outline.sum() for e in examples[:2]]
 
 
-def test_a_stored_photo_is_explained_as_its_file_is(learned, coins):
+def test_a_stored_photo_is_explained_as_its_file_is(coins):
+    learned = PartGraph(coins.store)
     regions, graph = learned.regions("coins.png"), learned.hierarchy_graph("coins.png")
     areas = [regions.mask(number).mean() for number in graph]
     assert areas == pytest.approx([area for _, area in graph.nodes(data="area")])
@@ -183,7 +183,7 @@ def test_rows_are_illustrated(learned, coins):
     assert (box.box, box.outline, whole.box, whole.photo.name) == ((1, 2, 30, 40), None, None, "cat.png")
     assert nothing == [[], []]
 
-    learned.forget_photos("coins.png")
+    learned.forget("coin")
     assert learned.query("MATCH (o:Outline) RETURN o") == []
 
 

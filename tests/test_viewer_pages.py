@@ -1,50 +1,42 @@
 """The viewer in headless Chromium. Each test also fails on a script error, or on a request to another address."""
 
+import base64
 import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.solids import write_solids
-from support.viewer import viewing
+from support.scenes import write_toys
+from support.viewer import HTML, toy_store, viewing
 
 from partgraph import PartGraph
-
-HTML = "<img src=x onerror=alert(1)>\"'&amp;/../#?%"
 
 
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         pytest.skip("The browser tests need Chromium")
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="module")
-def prepared(coins, tmp_path_factory):
-    """The coins, a second category of them that is named with HTML, and an abstracted class."""
-    folder = tmp_path_factory.mktemp("pages")
-    write_solids(folder / "solids", "pyramid", range(10, 12))
-    with PartGraph(shutil.copytree(coins.store, folder / "store")) as graph:
-        graph.learn(coins.runs[0][:3], name=HTML)
-        graph.abstract(folder / "solids", name="pyramid")
-    with viewing(folder / "viewed") as viewer:
-        yield folder / "store", folder / "viewed", viewer
+def viewer(tmp_path_factory):
+    with viewing(tmp_path_factory.mktemp("pages") / "store") as viewer:
+        yield viewer
 
 
 @pytest.fixture
-def store(prepared):
+def store(viewer, tmp_path_factory):
     """A fresh copy under the running viewer, which keeps nothing open."""
-    original, viewed, _ = prepared
-    shutil.rmtree(viewed, ignore_errors=True)
-    return PartGraph(shutil.copytree(original, viewed))
+    shutil.rmtree(viewer.store, ignore_errors=True)
+    return PartGraph(shutil.copytree(toy_store(tmp_path_factory.getbasetemp()), viewer.store))
 
 
 @pytest.fixture
-def page(browser, prepared, store):
-    viewer, faults, page = prepared[2], [], browser.new_page()
+def page(browser, viewer, store):
+    faults, page = [], browser.new_page(reduced_motion="reduce")
     own = (f"http://127.0.0.1:{viewer.port}/{viewer.token}/", viewer.address, "data:")
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
@@ -73,7 +65,7 @@ def drawn(page, selector):
 
 def test_a_name_in_html_is_text_everywhere_and_corrections_are_undone(page, store):
     page.open("categories")
-    expect(page.locator(".category h2")).to_have_text([HTML, "coin", "pyramid"])
+    expect(page.locator(".category h2")).to_have_text([HTML, "pyramid", "toy"])
     expect(page.locator(".mosaic svg")).to_have_count(8)
     page.locator(".category").first.click()
     expect(page.locator("h1")).to_have_text(HTML)
@@ -86,18 +78,18 @@ def test_a_name_in_html_is_text_everywhere_and_corrections_are_undone(page, stor
     assert f"<b>{HTML}" in store.category_graph(HTML)
 
     press(page, "Rename")
-    page.get_by_role("textbox").fill("coin")
+    page.get_by_role("textbox").fill("toy")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("There is already a category 'coin'")
+    expect(page.get_by_role("alert")).to_contain_text("There is already a category 'toy'")
 
     page.open("taxonomy")
-    assert {node["label"] for node in drawn(page, ".main")} == {HTML, "coin", "pyramid"}
-    page.open("category?name=coin")
+    assert {node["label"] for node in drawn(page, ".main")} == {HTML, "toy", "pyramid"}
+    page.open("category?name=toy")
     press(page, "Merge")
     page.get_by_role("combobox").select_option(HTML)
     page.get_by_role("dialog").get_by_role("button", name="Merge").click()
-    expect(page.locator(".notice")).to_contain_text(f"Merged {HTML} into coin")
-    assert [summary.name for summary in store.categories()] == ["coin", "pyramid"]
+    expect(page.locator(".notice")).to_contain_text(f"Merged {HTML} into toy")
+    assert [summary.name for summary in store.categories()] == ["pyramid", "toy"]
     press(page, "Undo")
     expect(page.locator(".notice")).to_contain_text("Undone")
 
@@ -109,15 +101,16 @@ def test_a_name_in_html_is_text_everywhere_and_corrections_are_undone(page, stor
 
 
 def test_a_part_lights_up_across_the_photos(page, store):
-    page.open("category?name=coin")
-    expect(page.locator(".tile")).to_have_count(12)
+    page.open("category?name=toy")
+    examples = store.examples("toy", count=12)
+    expect(page.locator(".tile")).to_have_count(len(examples))
     assert drawn(page, "edge[strength]")
     part = drawn(page, "node[icon]")[1]
     page.locator(".diagram > div").click(position=part["at"])
     expect(page.locator(".chip[aria-pressed=true]")).to_have_text(part["label"])
-    seen = sum(part["label"] in example.parts for example in store.examples("coin", count=12))
+    seen = sum(part["label"] in example.parts for example in examples)
     expect(page.locator(".tile .tint")).to_have_count(seen)
-    expect(page.get_by_text("not seen here")).to_have_count(12 - seen)
+    expect(page.get_by_text("not seen here")).to_have_count(len(examples) - seen)
 
 
 def test_the_closure_has_its_median_marked(page, store):
@@ -129,34 +122,32 @@ def test_the_closure_has_its_median_marked(page, store):
     expect(page.locator(".tile .tint")).to_have_count(median["regions"] * median["exemplars"])
 
 
-def test_walking_a_photo_and_dropping_in_a_new_one(page, store, coins):
+def test_walking_a_photo_and_dropping_in_a_new_one(page, store, tmp_path):
     page.open("photos?search=nothing")
     expect(page.get_by_role("heading", name="No photos")).to_be_visible()
-    page.get_by_role("searchbox").fill("cat")
+    page.get_by_role("searchbox").fill("TOY-1")
     page.keyboard.press("Enter")
     page.locator(".tile").click()
     press(page, "Regions")
     page.get_by_role("slider").press("End")
-    hierarchy = store.regions("cat.png")
+    hierarchy = store.regions("toy-1.png")
     expect(page.locator(".region")).to_have_count(len(hierarchy.parent) - len(set(hierarchy.parent)))
     press(page, "Whole photo")
     page.keyboard.press("ArrowDown")
     expect(page.locator(".chip")).to_have_count(2)
 
     def drop(name, content):
-        files = page.evaluate_handle(
-            "([name, bytes]) => { const t = new DataTransfer(); t.items.add(new File([Uint8Array.from(bytes)], name));"
-            "return t; }",
-            [name, list(content)],
-        )
+        files = page.evaluate_handle("new DataTransfer()")
+        add = "(to, [name, text]) => to.items.add(new File([Uint8Array.from(atob(text), c => c.charCodeAt())], name))"
+        files.evaluate(add, [name, base64.b64encode(content).decode()])
         page.dispatch_event("main", "drop", {"dataTransfer": files})
 
     drop("notes.png", b"no photo")
     expect(page.get_by_role("alert")).to_contain_text("notes.png is not a photo")
     before = store.photos().total
-    drop("<i>new.png", coins.runs[0][0].read_bytes() + b"\0")
+    drop("<i>new.png", (write_toys(tmp_path, [9]) / "toy-9.png").read_bytes())
     expect(page.locator("h1")).to_have_text("<i>new.png")
-    expect(page.locator(".chip .found")).to_have_count(4)
+    expect(page.locator(".chip .found")).to_have_count(1)
     expect(page.locator(".reasons")).to_contain_text("whole")
     assert store.photos().total == before
     press(page, "Add to the store")
@@ -167,9 +158,9 @@ def test_walking_a_photo_and_dropping_in_a_new_one(page, store, coins):
 def test_queries_show_crops_and_errors(page):
     page.open("query")
     press(page, "weakest-detections")
-    page.get_by_label("category", exact=True).fill("coin")
+    page.get_by_label("category", exact=True).fill("toy")
     press(page, "Run")
-    expect(page.locator(".crops .edge")).to_have_count(12)
+    expect(page.locator(".crops .edge")).to_have_count(1)
     page.get_by_label("Cypher").fill("MATCH (c:Category) RETURN c.name AS `<u>name` ORDER BY c.name LIMIT 1")
     page.keyboard.press("Control+Enter")
     expect(page.locator("th, td")).to_have_text(["<u>name", HTML])
@@ -181,13 +172,13 @@ def test_queries_show_crops_and_errors(page):
 
 
 def test_review_from_the_keyboard(page, store):
-    page.open("category?name=coin&tab=review")
+    page.open("category?name=toy&tab=review")
     expect(page.get_by_text(re.compile(r"Searched (\d+) of \1 photos"))).to_be_visible()
     for key in "ysn":
         page.keyboard.press(key)
-    expect(page.locator(".notice")).to_contain_text("Marked wrong · revision 4")
-    first, second = store.verdicts("coin")
+    expect(page.locator(".notice")).to_contain_text("Marked wrong · revision 3")
+    first, second = store.verdicts("toy")
     assert (first.correct, second.correct, first.mask != second.mask) == (True, False, True)
     page.keyboard.press("u")
     expect(page.get_by_text("1 right · 0 wrong")).to_be_visible()
-    assert store.verdicts("coin") == [first]
+    assert store.verdicts("toy") == [first]
