@@ -2,14 +2,15 @@
 
 Two viewpoints of a car look less alike than a cow and a horse do, so likeness alone cannot say. But viewpoints
 differ by which parts they show: along the direction from one to the other, an object's own parts lie far apart.
-Between two kinds of thing, all the parts of an object lie on one side.
+Two similar kinds show the same parts, and all the parts of an object lie on one side.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
-from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+from scipy.cluster.hierarchy import fcluster, linkage
 
 from partgraph.category import Lesson, Union
 from partgraph.learning.figure_ground import figure_shares
@@ -18,8 +19,11 @@ from partgraph.learning.subgraphs import Subgraph
 from partgraph.scene import Array, unit
 
 FEWEST_PHOTOS_APART = 4  # that show a kind, for it to be told from a similar one
-MOST_ALIKE = 0.87  # the mean cosine between two kinds, against that within them
-LEAST_GAP = 7.5  # between two kinds, in deviations of an object's parts along that direction
+CLUSTER = 5  # samples in each of the first clusters, on average
+MOST_ALIKE = 0.88  # the mean cosine between two kinds, against that within them
+LEAST_GAP, SURE_GAP = 6.0, 9.0  # Between these, two groups are two kinds only if they show the same parts,
+SAME_PARTS = 0.77  # this well, against how well each group's own objects do;
+COMPARED = 12  # judged by so many objects of each.
 COMPANIONS = 0.7  # Objects in one photo with this cosine are taken for one kind, and count as one sample.
 
 
@@ -59,12 +63,12 @@ class Group:
         return len({photo for photo, _ in self.samples})
 
     @property
-    def leaders(self) -> Array:
-        return np.array([look(sample[0]) for _, sample in self.samples], float)
+    def looks(self) -> Array:
+        return unit(np.array([sum(map(look, sample)) for _, sample in self.samples], float))
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.leaders.sum(axis=0), len(self.samples))
+        return Kind(self.looks.sum(axis=0), len(self.samples))
 
 
 def look(found: Subgraph) -> Array:
@@ -72,40 +76,59 @@ def look(found: Subgraph) -> Array:
 
 
 def sort_into_kinds(findings: Sequence[Finding]) -> list[Group]:
-    """Cut Ward's tree over the occurrences wherever its two branches are distinct; the commonest kind first."""
-    samples = [(photo, sample) for photo, finding in enumerate(findings) for sample in _samples(finding.occurrences)]
-    if len(samples) < 2 or not look(samples[0][1][0]).size:
-        return [Group(samples)] if samples else []
+    """Start from small clusters, and merge the nearest two that are not distinct until all are; the commonest first."""
+    everything = Group([(photo, sample) for photo, f in enumerate(findings) for sample in _samples(f.occurrences)])
+    samples, looks = everything.samples, everything.looks
+    if len(samples) < 2 * FEWEST_PHOTOS_APART or not looks.size:
+        return [everything] if samples else []
+    labels = fcluster(linkage(looks, "ward"), -(-len(samples) // CLUSTER), "maxclust")
 
-    def under(node: ClusterNode) -> Group:
-        return Group([samples[index] for index in sorted(node.pre_order())])
+    def groups() -> dict[int, Group]:
+        return {label: Group([samples[n] for n in np.flatnonzero(labels == label)]) for label in np.unique(labels)}
 
-    def divide(node: ClusterNode) -> list[Group]:
-        if under(node).photos < FEWEST_PHOTOS_APART:
-            return [under(node)]
-        large, small = sorted((node.left, node.right), key=lambda branch: -under(branch).photos)
-        if under(small).photos < FEWEST_PHOTOS_APART:  # A few odd ones must not hide the kinds among the rest.
-            return groups if len(groups := divide(large)) > 1 else [under(node)]
-        if not distinct(under(large).kind, under(small).kind, under(node).occurrences):
-            return [under(node)]
-        return divide(large) + divide(small)
-
-    kinds = np.array([group.kind.mean for group in divide(to_tree(linkage(Group(samples).leaders, "ward")))])
-    nearest = (Group(samples).leaders @ kinds.T / np.linalg.norm(kinds, axis=1)).argmax(axis=1)
-    groups = [Group([samples[index] for index in np.flatnonzero(nearest == kind)]) for kind in np.unique(nearest)]
-    return sorted(groups, key=lambda group: -group.photos)
+    while len(large := [label for label, group in groups().items() if group.photos >= FEWEST_PHOTOS_APART]) > 1:
+        centres = dict(zip(large, unit((labels == np.c_[large]) @ looks), strict=True))
+        labels = np.array(large)[(looks @ np.array(list(centres.values())).T).argmax(axis=1)]
+        if min(group.photos for group in (found := groups()).values()) < FEWEST_PHOTOS_APART:
+            continue
+        pairs = sorted(combinations(found, 2), key=lambda pair: -centres[pair[0]] @ centres[pair[1]])
+        if not (same := next((pair for pair in pairs if not _two_kinds(found[pair[0]], found[pair[1]])), None)):
+            return sorted(found.values(), key=lambda group: -group.photos)
+        labels[labels == same[0]] = same[1]
+    return [everything]
 
 
-def distinct(one: Kind, other: Kind, occurrences: Sequence[Subgraph]) -> bool:
-    """`occurrences`, of either kind, show how the parts of an object vary."""
+def distinct(known: Kind, group: Group) -> bool:
+    """In doubt a group belongs to the known category, so that a later run makes no duplicate."""
+    return _gap(known, group.kind, group.occurrences) >= SURE_GAP
+
+
+def _two_kinds(one: Group, other: Group) -> bool:
+    gap = _gap(one.kind, other.kind, one.occurrences + other.occurrences)
+    if not LEAST_GAP <= gap < SURE_GAP:
+        return gap >= SURE_GAP
+    left, right = ([_parts(sample[0]) for _, sample in group.samples[:COMPARED]] for group in (one, other))
+    left, right = ([unit(parts - parts.mean(axis=0)) for parts in side] for side in (left, right))
+    across, within = _shared(left, right) + _shared(right, left), _shared(left, left) + _shared(right, right)
+    return across >= SAME_PARTS * within
+
+
+def _gap(one: Kind, other: Kind, occurrences: Sequence[Subgraph]) -> float:
+    """The distance between two kinds, in deviations of an object's own parts along that direction."""
     between, within = one.mean @ other.mean, (one.likeness + other.likeness) / 2
-    if between > MOST_ALIKE * within:
-        return False
-    direction = (one.mean - other.mean) / np.linalg.norm(one.mean - other.mean)
-    variances = [
-        np.var(found.graph.descriptors[fine] @ direction) for found in occurrences if (fine := found.levels[:, 1]).any()
-    ]
-    return bool(2 * (within - between) >= LEAST_GAP**2 * np.mean(variances or [0]))
+    if between >= MOST_ALIKE * within:
+        return 0
+    variance = np.mean([np.var(_parts(found) @ unit(one.mean - other.mean)) for found in occurrences])
+    return float(np.sqrt(2 * (within - between) / (variance + 1e-12)))
+
+
+def _parts(found: Subgraph) -> Array:
+    return found.graph.descriptors[found.levels[:, 1]] if found.levels[:, 1].any() else look(found)[None]
+
+
+def _shared(these: Sequence[Array], those: Sequence[Array]) -> float:
+    """How well, on average, a part of one object is found in another."""
+    return float(np.mean([(one @ other.T).max(axis=1).mean() for one in these for other in those if one is not other]))
 
 
 def claimed(findings: Sequence[Finding], own: Kind, rivals: Sequence[Kind], wary: bool) -> list[Finding]:
@@ -117,7 +140,7 @@ def claimed(findings: Sequence[Finding], own: Kind, rivals: Sequence[Kind], wary
     kept = [
         found
         for group in groups
-        if not (wary and group.photos >= FEWEST_PHOTOS_APART and distinct(own, group.kind, group.occurrences))
+        if not (wary and group.photos >= FEWEST_PHOTOS_APART and distinct(own, group))
         for found in group.occurrences
         if (wholes @ look(found)).argmax() == 0
     ]
@@ -129,7 +152,7 @@ def recognised(group: Group, known: Mapping[str, Kind]) -> str | None:
     if not known or not group.kind.total.size:
         return None
     name = max(known, key=lambda name: unit(known[name].total) @ group.kind.mean)
-    return None if distinct(known[name], group.kind, group.occurrences) else name
+    return None if distinct(known[name], group) else name
 
 
 def only(finding: Finding, kept: Sequence[Subgraph]) -> Finding:
