@@ -143,4 +143,12 @@ def test_horses(shared, tmp_path):
     PartGraph().detect(task / "test", out="out")
     scorer = [sys.executable, shared / "score.py", task / "test.json", "out/detections.json"]
     figures = json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
-    assert figures["iou"] >= 0.88 and figures["false_alarms"] <= 0.1
+    assert figures["iou"] >= 0.91 and figures["false_alarms"] <= 0.05
+
+    truth = COCO(task / "test.json")
+    horse = next(iter(truth.anns.values()))
+    photo = Image.open(task / "test" / truth.imgs[horse["image_id"]]["file_name"]).rotate(160, expand=True)
+    (found,) = PartGraph().detect(photo, rotations=True).photos[0].detections
+    mask = Image.fromarray(truth.annToMask(horse)).rotate(160, expand=True)
+    assert iou(found.mask.to_array(), np.asarray(mask) > 0) > 0.87
+    assert PartGraph().detect(photo).photos[0].detections == ()

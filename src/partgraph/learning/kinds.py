@@ -7,7 +7,7 @@ Two similar kinds show the same parts, and all the parts of an object lie on one
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -19,7 +19,7 @@ from partgraph.learning.subgraphs import Subgraph
 from partgraph.scene import Array, unit
 
 FEWEST_PHOTOS_APART = 4  # that show a kind, for it to be told from a similar one
-CLUSTER = 5  # samples in each of the first clusters, on average
+CLUSTER = 6  # samples in each of the first clusters, on average
 MOST_ALIKE = 0.88  # the mean cosine between two kinds, against that within them
 LEAST_GAP, SURE_GAP = 6.0, 9.0  # Between these, two groups are two kinds only if they show the same parts,
 SAME_PARTS = 0.77  # this well, against how well each group's own objects do;
@@ -86,16 +86,16 @@ def sort_into_kinds(findings: Sequence[Finding]) -> list[Group]:
     def groups() -> dict[int, Group]:
         return {label: Group([samples[n] for n in np.flatnonzero(labels == label)]) for label in np.unique(labels)}
 
-    while len(large := [label for label, group in groups().items() if group.photos >= FEWEST_PHOTOS_APART]) > 1:
-        centres = dict(zip(large, unit((labels == np.c_[large]) @ looks), strict=True))
-        labels = np.array(large)[(looks @ np.array(list(centres.values())).T).argmax(axis=1)]
-        if min(group.photos for group in (found := groups()).values()) < FEWEST_PHOTOS_APART:
-            continue
+    while len(found := groups()) > 1:
+        centres = dict(zip(found, unit((labels == np.c_[list(found)]) @ looks), strict=True))
         pairs = sorted(combinations(found, 2), key=lambda pair: -centres[pair[0]] @ centres[pair[1]])
-        if not (same := next((pair for pair in pairs if not _two_kinds(found[pair[0]], found[pair[1]])), None)):
-            return sorted(found.values(), key=lambda group: -group.photos)
+        few = [pair for pair in pairs if min(found[label].photos for label in pair) < FEWEST_PHOTOS_APART]
+        if not (same := next(chain(few, (p for p in pairs if not _two_kinds(found[p[0]], found[p[1]]))), None)):
+            break
         labels[labels == same[0]] = same[1]
-    return [everything]
+        if not few:  # Samples may move, now that the centres are sure.
+            labels = (looks @ unit((labels == np.c_[np.unique(labels)]) @ looks).T).argmax(axis=1)
+    return sorted(found.values(), key=lambda group: -group.photos)
 
 
 def distinct(known: Kind, group: Group) -> bool:
