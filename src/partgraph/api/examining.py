@@ -61,7 +61,7 @@ def candidates(detector: Detector, photo: Photo, scene: Scene, judged: Standing)
         own = judged.get(detection.category, {}).get(photo.key, [])
         correct = next((v.correct for v in reversed(own) if verdicts.same_object(v.mask, detection.mask)), None)
         found.append(Candidate(photo, detection, correct))
-    return found
+    return sorted(found, key=lambda candidate: -candidate.detection.score)
 
 
 def _detector(tx: Transaction) -> Detector | None:

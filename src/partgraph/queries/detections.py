@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pycocotools import mask as coco
-
 from partgraph.detections import Mask, PhotoDetections
 from partgraph.queries import rows, statements
 from partgraph.queries.engine import Row, Transaction
@@ -68,6 +66,4 @@ def box_columns(mask: Mask) -> Row:
 
 
 def stored_mask(counts: str, size: tuple[int, int]) -> Mask:
-    rle = {"size": size[::-1], "counts": counts}
-    x, y, width, height = (int(value) for value in coco.toBbox(rle))
-    return Mask(size, counts, int(coco.area(rle)), (x, y, width, height))
+    return Mask.from_rle({"size": size[::-1], "counts": counts.encode()})

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +109,8 @@ def _candidate(candidate: Candidate, colours: dict[str, tuple[int, ...]]) -> dic
     def path(mask: Mask) -> str:
         return frame.path(sampled(mask, candidate.photo.pixels))
 
-    return asdict(found) | {
+    return {name: getattr(found, name) for name in ("category", "score", "matches", "missing")} | {
+        "mask": {"size": found.mask.size, "counts": found.mask.counts},
         "photo": candidate.photo.key,
         "correct": candidate.correct,
         "window": near.window,

@@ -29,13 +29,13 @@ function rings(whole, holder, strength) {
       walk(left.shift());
     }
   })(whole);
-  const radius = Math.max((outer.length * SPACING) / (2 * Math.PI), holder.size > outer.length ? 270 : 180);
+  const radius = Math.max((outer.length * SPACING) / (2 * Math.PI), holder.size > outer.length ? 290 : 190);
   const turn = (name) =>
     outer.includes(name)
       ? outer.indexOf(name)
       : within(name).reduce((sum, one, _, all) => sum + turn(one) / all.length, 0);
   return (name) => {
-    const reach = name === whole ? 0 : outer.includes(name) ? radius : radius / 2;
+    const reach = name === whole ? 0 : outer.includes(name) ? radius : 0.53 * radius;
     const angle = (2 * Math.PI * turn(name)) / outer.length;
     return { x: 1.15 * reach * Math.sin(angle), y: -reach * Math.cos(angle) };
   };

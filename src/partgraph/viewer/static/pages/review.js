@@ -90,7 +90,7 @@ export function Review({ name }) {
           current
             ? html`
               <header>
-                <h2>Is this <b>${name}</b>?</h2>
+                <h2>${name}: right or wrong?</h2>
                 <a href=${link("photo", { key: current.photo })}>${current.picture.name}</a>
               </header>
               <${Picture} picture=${current.picture} lit=${current.outline}>
