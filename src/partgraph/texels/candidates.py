@@ -148,8 +148,9 @@ def _across(lab: Array, mask: Array, outline: Array) -> Array:
         np.minimum(np.maximum(at[:, None] + steps, 0), side - 1)
         for at, steps, side in zip((y, x), AROUND, mask.shape, strict=True)
     )
-    normals = unit(mask[rows, columns] @ AROUND.T)
-    slopes = ((normals @ AROUND)[:, None] @ lab[rows, columns])[:, 0] / 6
+    around, steps = rows * mask.shape[1] + columns, AROUND.astype(np.float32)
+    normals = unit(mask.take(around) @ steps.T)
+    slopes = ((normals @ steps)[:, None] @ lab.reshape(-1, 3).take(around, axis=0))[:, 0] / 6
     return np.sqrt((slopes * slopes).sum(axis=1))
 
 
@@ -169,7 +170,7 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     ground, rim = _grown(_grown(near)) & ~near, mask & _grown(~mask)
     if not ground.any() or any(touch > real for touch, real in zip(touches, frame, strict=True)):
         return None
-    lab, gradient, traits = window.lab[box], window.gradient[box], np.empty(COLOUR.stop)
+    lab, gradient, traits = window.lab[box].copy(), window.gradient[box], np.empty(COLOUR.stop)
 
     points = np.argwhere(mask).astype(float)
     area = len(points)
@@ -191,5 +192,5 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     contrast = float(np.linalg.norm(difference))
     traits[TOWARDS] = difference / (contrast + 1)
     return Candidate(
-        window.step, (rows, columns), mask, lab.copy(), traits, max(contrast, 2 * edge), any(touches), views
+        window.step, (rows, columns), mask, lab, traits, max(contrast, 2 * edge), any(touches), views
     )

@@ -16,6 +16,8 @@ NECK = 0.045  # A clump parts where its relief sinks by this share between two s
 SHARING_ROUNDS = 6  # of k-means, which settles fast on so few centres
 SHADING = 2.0  # what the whole range of a clump's heights adds to its relief, against its widest radius
 
+CROSS = ndimage.generate_binary_structure(2, 1)  # SciPy would make it anew for each of many small masks
+
 
 @dataclass(frozen=True)
 class Components:
@@ -31,7 +33,7 @@ class Components:
     def region(self, index: int) -> tuple[Box, Array]:
         top, left, bottom, right, pixel = self.corners[index].tolist()
         box, (y, x) = np.s_[top : bottom + 1, left : right + 1], divmod(pixel, self.relief.shape[1])
-        labels = ndimage.label(self.relief[box] >= self.height[index])[0]
+        labels = ndimage.label(self.relief[box] >= self.height[index], CROSS)[0]
         return box, labels == labels[y - top, x - left]
 
 
@@ -88,9 +90,9 @@ def _outline_terms(relief: Array, gradient: Array) -> Array:
 
 def filled(mask: Array) -> Array:
     """A mask with its holes filled; one pass, where SciPy's takes as many as the mask is wide."""
-    around = np.ones(np.add(mask.shape, 2), bool)
+    around = np.ones((len(mask) + 2, mask.shape[1] + 2), bool)
     around[1:-1, 1:-1] = ~mask
-    return ndimage.label(around)[0][1:-1, 1:-1] != 1
+    return ndimage.label(around, CROSS)[0][1:-1, 1:-1] != 1
 
 
 def _summits(land: Array) -> Array:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from partgraph.scene import Array
 from partgraph.texels.areas import resampled, textured_areas
-from partgraph.texels.candidates import EDGE, NOISE, SIZE, SMALLEST, Candidate, candidates
+from partgraph.texels.candidates import DENT, EDGE, MARGIN, NOISE, SIZE, SMALLEST, Candidate, candidates
 from partgraph.texels.chance import FEWEST, order
 from partgraph.texels.model import LEAST_SPREAD, Texel, deviations, fit, fold, score
 from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
@@ -32,6 +33,8 @@ SURE = 4.0  # nats of order beyond which more does not raise a guess's merit
 UNDERCOUNT = 5  # A level that was too crowded to look at every region may have so many times the merit that it shows.
 FURTHER = 0.15  # A further texel needs this share of the first one's merit, and of the photo's contrast left to it.
 MOST_TEXELS = 4
+EVERYTHING = 0.85  # Coarser levels are skipped once elements hold this share of the squared gradient,
+GAP_AREA = 60  # unless they have fewer pixels than this: so small a gap is blurred until it is round.
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,20 @@ class _Guess:
         weight = sum(_weight(element.candidate) * element.score for element in self.elements)
         unseen = np.prod(self.window.level_shape) / self.window.gradient.size
         return weight * (1 - 1 / max(len(self.elements), 1)) ** 2 * unseen**0.5 * (1 + np.clip(self.order, 0, SURE))
+
+    @cached_property
+    def followed(self) -> "_Guess":
+        return replace(self, found=proposals(self.texel, self.window, THRESHOLD)).relearned()
+
+    def is_everything(self) -> bool:
+        """Whether nothing is left for a larger element to explain. The gaps among larger ones are tiny or concave."""
+        if self.texel.mean[DENT] > LEAST_SPREAD[DENT] or self.texel.mean[SIZE] < np.log(GAP_AREA * self.window.step**2):
+            return False
+        inside, contrast = np.zeros(self.window.level_shape, bool), self.window.gradient**2
+        for one in (element.candidate for element in self.elements):
+            inside[one.box] |= one.mask
+        near = ndimage.binary_dilation(inside[self.window.box], iterations=MARGIN)
+        return bool(contrast[~near].sum() < (1 - EVERYTHING) * contrast.sum())
 
     def relearned(self) -> "_Guess":
         if len(self.elements) < FEWEST:
@@ -100,15 +117,15 @@ def exemplars(elements: Sequence[Element]) -> tuple[list[Candidate], list[Candid
 
 
 def _dominant(levels: dict[int, Array]) -> _Guess | None:
-    """Guess at every level from its boldest regions, and follow up the best guesses with all regions."""
-    guesses = [guess for step, level in levels.items() for guess in _guesses(sample(level, step))]
-    followed = [
-        replace(one, found=proposals(one.texel, one.window, THRESHOLD)).relearned() for one in _finalists(guesses)
-    ]
-    if not followed:
-        return None
-    best = max(followed, key=lambda guess: guess.merit)
-    return best.relearned() if best.elements else None
+    """Guess at each level from its boldest regions, finest first, and follow up the best guesses with all regions."""
+    guesses = list[_Guess]()
+    for step, level in levels.items():
+        guesses += _guesses(sample(level, step))
+        best = max(guesses, key=lambda guess: guess.merit, default=None)
+        if best and best.window.step == step and best.order > SURE and best.followed.is_everything():
+            return best.followed.relearned()
+    best = max((one.followed for one in _finalists(guesses)), key=lambda guess: guess.merit, default=None)
+    return best.relearned() if best and best.elements else None
 
 
 def _guesses(window: Window) -> Iterator[_Guess]:

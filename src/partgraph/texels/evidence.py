@@ -1,6 +1,5 @@
 """A photo's elements as the evidence of a category."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -67,7 +66,7 @@ def _on_scene(occurrence: Occurrence, candidate: Candidate, scene: Scene, size: 
     Those regions are often larger than an element, and each node cites the one that holds most of it.
     """
     leaves, inner = _leaves(candidate, scene, size), candidate.interior
-    nodes: Sequence[Array] = inner.subgraph.members[occurrence.regions[:, 0]][:, inner.labels]
+    nodes = inner.subgraph.members[occurrence.regions[:, 0]][:, inner.labels]
     held = np.array([np.bincount(leaves[node], minlength=len(scene.leaves)) for node in nodes])
     regions = np.array([np.bincount(scene.tree.leaf_region, pixels).argmax() for pixels in held])
     descriptors = unit(scene.pool(held / scene.leaves.area)).astype(np.float16)
