@@ -103,6 +103,14 @@ def test_windows_count_an_element_on_their_seam_once(monkeypatch):
     assert textures.hits(truth, owners(found)) == len(found) == 60
 
 
+def test_a_sample_widens_until_sparse_elements_repeat_in_it():
+    pixels = np.zeros((1000, 1000, 3), np.uint8)
+    pixels[100::300, 100::300] = 255
+    assert windows.sample(pixels, 1).gradient.shape == (1000, 1000)
+    pixels[10::20, 10::20] = 255
+    assert windows.sample(pixels, 1).gradient.shape == (384, 384)
+
+
 def test_the_command_counts_the_coins():
     Image.fromarray(skimage.data.coins()).save("=coins.png")
     Path("cut.png").write_bytes(Path("=coins.png").read_bytes()[:900])
@@ -141,13 +149,13 @@ def test_a_named_texel_is_a_category(address):
 
     with PartGraph("copy") as copy:
         copy.import_("all.zip")
+        pixels, truth = textures.buttons(2, plain=4)
+        found, *others = copy.detect([pixels, dark, skimage.data.camera()[::4, ::4]]).photos
         category = copy._store.read(lambda tx: categories.require(tx, "stud")).category
-    pixels, truth = textures.buttons(2, plain=4)
-    found, owned, _ = find_elements(category, Photo("", "", (352, 352), pixels), 0.5)
-    assert textures.hits(truth * (truth <= 12), owned) == len(found) == 12
-    assert found[0].mask.area == pytest.approx(4 * np.pi * 16**2, rel=0.08)
-    for other in dark, np.dstack([skimage.data.camera()[::4, ::4]] * 3):
-        assert find_elements(category, Photo("", "", other.shape[1::-1], other), 0.5)[0] == []
+    assert textures.hits(truth * (truth <= 12), owners(found.detections)) == len(found.detections) == 12
+    assert [photo.detections for photo in others] == [(), ()]
+    halved = find_elements(category, Photo("", "", (352, 352), pixels), 0.5)[0]
+    assert [one.mask.area for one in halved] == pytest.approx([4 * np.pi * 16**2] * 12, rel=0.08)
 
 
 def test_a_texel_has_the_backbones_descriptors_and_never_takes_another_categorys_name():

@@ -17,6 +17,7 @@ MARGIN = 3  # pixels around a region from which its ground is judged
 SINGLE = 0.99  # A region this full is an ellipse, and no clump.
 MOST_SHARES = 6  # typical areas in a clump that is shared out by area; a larger one has necks enough
 PAIR = 1.4  # typical areas; a smaller region without a dent is not cut at all
+HALO = 0.65  # A clump is not cut if its edge is under this share of that of others that hold half of it.
 CLUMP_COST = 18  # single regions that take as long as one clump
 DENTED = 0.07  # radii; a shallower dent is the roughness of one outline
 LEAST_FULL = 0.45  # A region less full is a tangle, and no element.
@@ -81,12 +82,22 @@ def candidates(
         clumped = tree.edge**2 * tree.area**0.25 * (tree.edge >= 2 * least_edge) * (tree.fullness < SINGLE)
         clumped *= (tree.area >= max(4 * smallest, 0.8 * typical)) * (view != "flat")
         regions = [tree.region(index) for index in _highest(single, most)]
-        for box, mask in map(tree.region, _highest(clumped, most and most // CLUMP_COST)):
+        for box, mask in _without_halos(tree, _highest(clumped, most and most // CLUMP_COST)):
             cut = [one for one in _cut(box, mask, tree, typical) if smallest <= np.count_nonzero(one[1]) <= areas[1]]
             regions += cut[:: len(cut) // most + 1] if most else cut
         found += [(view, *_with_margin(window, box, filled(mask), view == "flat")) for box, mask in regions]
     measured = (_measure(window, *region) for region in _distinct(found))
     return [candidate for candidate in measured if candidate]
+
+
+def _without_halos(tree: Components, chosen: Array) -> Iterator[tuple[Box, Array]]:
+    """The chosen regions, but for the faint fringes and cores of much sharper ones."""
+    sharpest = np.zeros(tree.relief.shape, np.float32)
+    for index in chosen[np.argsort(-tree.edge[chosen], kind="stable")]:
+        box, mask = tree.region(index)
+        if (HALO * sharpest[box][mask] > tree.edge[index]).mean() < 0.5:
+            np.maximum(sharpest[box], mask * tree.edge[index], out=sharpest[box])
+            yield box, mask
 
 
 def _cut(box: Box, mask: Array, tree: Components, typical: float) -> Iterator[tuple[Box, Array]]:
@@ -191,6 +202,4 @@ def _measure(window: Window, box: Box, mask: Array, views: frozenset[str]) -> Ca
     difference = traits[COLOUR] - lab[ground].mean(axis=0)
     contrast = float(np.linalg.norm(difference))
     traits[TOWARDS] = difference / (contrast + 1)
-    return Candidate(
-        window.step, (rows, columns), mask, lab, traits, max(contrast, 2 * edge), any(touches), views
-    )
+    return Candidate(window.step, (rows, columns), mask, lab, traits, max(contrast, 2 * edge), any(touches), views)

@@ -15,6 +15,8 @@ SMOOTHING = 0.7  # pixels; enough to quiet noise, too little to close the gap be
 SMALLEST_LEVEL = 2500  # pixels; fewer cannot show several elements
 SIDE = 1024  # pixels that a window answers for; with its margin it takes about 250 MB
 SAMPLE_SIDE = 384  # pixels of the window in which a level is first examined
+SAMPLE_CELLS = 8, 16, 24  # cells a side of that window, and of the wider ones that are tried in turn
+EVENTFUL, ENOUGH_CELLS = 0.05, 24  # A window needs so many cells with this share of the contrast of the busiest.
 COLOURFUL = 2.0, 0.2  # A colour axis gives views if it varies by this many CIELAB units, and this share of lightness.
 SAME_VIEW = 0.93  # the correlation from which a view adds nothing to another
 AXES = {"light": (0, 1), "dark": (0, -1), "red": (1, 1), "green": (1, -1), "yellow": (2, 1), "blue": (2, -1)}
@@ -80,15 +82,19 @@ def window(level: Array, step: int, box: Box) -> Window:
 
 
 def sample(level: Array, step: int) -> Window:
-    """The window in which most happens."""
-    cell = SAMPLE_SIDE // 8
+    """The window in which most happens; a wider one where that is little, so that sparse elements still repeat in it."""
+    cell = SAMPLE_SIDE // SAMPLE_CELLS[0]
     busy = np.zeros([-(-side // cell) for side in level.shape[:2]])
     for row in range(len(busy)):
         strip = level[row * cell : (row + 1) * cell : 2, ::2].astype(np.float32)
         change = np.square(np.diff(strip, axis=1, append=strip[:, -1:])).sum(axis=(0, 2))
         busy[row] = np.add.reduceat(change, np.arange(0, len(change), cell // 2))
-    centre = np.unravel_index(ndimage.uniform_filter(busy, 8, mode="constant").argmax(), busy.shape)
-    size = np.minimum(level.shape[:2], SAMPLE_SIDE**2 // np.minimum(level.shape[1::-1], SAMPLE_SIDE))
+    eventful = busy > busy.min() + EVENTFUL * np.ptp(busy)
+    for cells in SAMPLE_CELLS:
+        centre = np.unravel_index(ndimage.uniform_filter(busy, cells, mode="constant").argmax(), busy.shape)
+        if ndimage.uniform_filter(eventful * 1.0, cells, mode="constant")[centre] * cells**2 >= ENOUGH_CELLS:
+            break
+    size = np.minimum(level.shape[:2], (cells * cell) ** 2 // np.minimum(level.shape[1::-1], cells * cell))
     top, left = np.clip(np.multiply(centre, cell) - size // 2, 0, level.shape[:2] - size).tolist()
     return window(level, step, np.s_[top : top + size[0], left : left + size[1]])
 
