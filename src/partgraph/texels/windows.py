@@ -82,7 +82,7 @@ def window(level: Array, step: int, box: Box) -> Window:
 
 
 def sample(level: Array, step: int) -> Window:
-    """The window in which most happens; a wider one where that is little, so that sparse elements still repeat in it."""
+    """The window in which most happens; a wider one where that is little, so that sparse elements repeat in it."""
     cell = SAMPLE_SIDE // SAMPLE_CELLS[0]
     busy = np.zeros([-(-side // cell) for side in level.shape[:2]])
     for row in range(len(busy)):
