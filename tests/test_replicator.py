@@ -3,17 +3,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
+from support.graphs import planted, random_edges
 
-from partgraph.matching.regions import weighted_edges
 from partgraph.matching.replicator import BETA, Edges, match
-
-
-def random_edges(rng, nodes):
-    """A random tree, with neighbour edges of random strength among most siblings."""
-    parent = np.array([-1] + [rng.integers(max(1, node // 2)) for node in range(1, nodes)])
-    linked = np.triu((parent == parent[:, None]) & (rng.random((nodes, nodes)) < 0.8), 1)
-    linked |= linked.T
-    return weighted_edges(parent == np.arange(nodes)[:, None], linked, linked * rng.random((nodes, nodes)))
 
 
 def value_of(pairs, affinity, left, right, floor):
@@ -48,17 +40,6 @@ def test_finds_the_optimum_of_small_graphs():
         assert result.value == pytest.approx(value_of(pairs, affinity, left, right, 0.2), abs=1e-4)
         found.append(result.value > brute_force(affinity, left, right, 0.2) - 1e-4)
     assert np.mean(found) >= 0.95
-
-
-def planted(rng, nodes=40, outliers=15, noise=0.25):
-    """A graph, and a shuffled copy with noisy attributes and further nodes."""
-    whole, looks = random_edges(rng, nodes + outliers), rng.random((nodes + outliers, 6))
-    order = rng.permutation(nodes + outliers)
-    left = Edges(whole.contains[:nodes, :nodes], whole.neighbours[:nodes, :nodes], whole.strength[:nodes, :nodes])
-    jittered = np.clip(whole.strength + rng.normal(0, 0.1, whole.strength.shape), 0, 1)
-    right = Edges(*(matrix[np.ix_(order, order)] for matrix in (whole.contains, whole.neighbours, jittered)))
-    seen = looks[order] + rng.normal(0, noise, looks.shape)
-    return np.exp(-((looks[:nodes, None] - seen) ** 2).sum(axis=2) / 2), left, right, order
 
 
 def test_edges_recover_planted_matches_better_than_nodes_alone():

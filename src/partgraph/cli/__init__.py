@@ -1,5 +1,7 @@
 """The command line. Each module registers commands, which are thin calls to the methods of `PartGraph`."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -18,6 +20,9 @@ class _StandardError(logging.Handler):
 
 
 def main() -> None:
+    # The collector would sweep the libraries' objects again and again as they are imported, and once more at the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("partgraph")
     log.setLevel(logging.INFO)
     log.addHandler(_StandardError())

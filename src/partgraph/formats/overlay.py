@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path, PurePath
 
+import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
@@ -21,8 +22,11 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts
 
     `owners` holds each pixel's detection, from 1, and `parts` the place of its part in the level.
     """
-    picture, inside = pixels.copy(), owners > 0
-    picture[inside] = (1 - TINT) * pixels[inside] + TINT * COLOURS[parts[inside] % len(COLOURS)]
+    if not detections:
+        return Image.fromarray(pixels)
+    picture, inside = pixels.copy(), np.flatnonzero(owners)
+    tints = (TINT * COLOURS).take(parts.take(inside), axis=0, mode="wrap")
+    picture.reshape(-1, 3)[inside] = (1 - TINT) * pixels.reshape(-1, 3).take(inside, axis=0) + tints
     scale = max(1, round(max(owners.shape) / 600))
     picture[ndimage.maximum_filter(owners, 2 * scale + 1) != owners] = 255
     image = Image.fromarray(picture)

@@ -64,11 +64,9 @@ class Dinov2:
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:
         columns, rows = fitted(pixels.shape, count)
         resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
-        patches = ((np.asarray(resized) - MEAN) / DEVIATION).reshape(rows, PATCH, columns, PATCH, 3)
-        inputs = {
-            "patches": patches.transpose(0, 2, 4, 1, 3).reshape(1, rows * columns, -1),
-            "blend": np.kron(_resampler(rows), _resampler(columns)),
-        }
+        cut = np.asarray(resized).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
+        patches = (cut.reshape(1, rows * columns, -1) - MEAN.repeat(PATCH**2)) / DEVIATION.repeat(PATCH**2)
+        inputs = {"patches": patches, "blend": np.kron(_resampler(rows), _resampler(columns))}
         tokens, queries, keys = (output[0] for output in self._session.run(None, inputs))
         queries, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (queries, keys))
         salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
@@ -84,12 +82,13 @@ def _resident(weights: Path | None) -> Dinov2:
 
 def binding(queries: Array, keys: Array) -> Array:
     """Vectors whose distances are the Hellinger distances between what two patches attend to, nearly."""
-    logits = queries[BINDING_HEADS, 1:] / BINDING_TEMPERATURE @ keys[BINDING_HEADS].mT
-    roots = unit(np.exp(np.maximum(logits - logits.max(axis=2, keepdims=True), -40) / 2))
-    return (roots @ _directions(keys.shape[1])).sum(axis=0)
+    logits = queries[BINDING_HEADS, 1:] / (2 * BINDING_TEMPERATURE) @ keys[BINDING_HEADS].mT  # halved, for the roots
+    logits -= logits.max(axis=2, keepdims=True)
+    roots = np.exp(np.maximum(logits, -20, out=logits), out=logits)
+    return (roots @ _directions(keys.shape[1]) / np.sqrt(np.vecdot(roots, roots))[..., None]).sum(axis=0)
 
 
-@lru_cache(8)
+@lru_cache(32)
 def _directions(patches: int) -> Array:
     shape = len(BINDING_HEADS), patches, BINDING_WIDTH
     return np.random.default_rng(0).standard_normal(shape, np.float32) / (shape[0] * BINDING_WIDTH) ** 0.5

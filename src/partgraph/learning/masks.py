@@ -51,27 +51,31 @@ def snapped(pixels: Array, scene: Scene, inside: Array) -> Array:
 def _snap(pixels: Array, scene: Scene, owner: Array, part: Array) -> tuple[Array, Array]:
     """Carry the leaves' labels to pixels; one near an edge takes those of the pixels around it that have its colour."""
     labels = np.asarray(Image.fromarray(scene.leaves.labels).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
-    owners, parts, reach = owner[labels], part[labels], REACH * labels.shape[1] / scene.leaves.labels.shape[1]
+    owners, parts, reach = owner.take(labels), part.take(labels), REACH * labels.shape[1] / scene.leaves.labels.shape[1]
     joint = owners * (parts.max() + 1) + parts
     edge = np.zeros(joint.shape, bool)
     edge[1:] = joint[1:] != joint[:-1]
     edge[:, 1:] |= joint[:, 1:] != joint[:, :-1]
     y, x = np.nonzero(ndimage.maximum_filter(edge, 2 * round(reach / 2) + 1))
     steps = np.round(OFFSETS * max(reach, 2)).astype(int)
-    around = np.clip(y[:, None] + steps[:, 0], 0, len(edge) - 1) * edge.shape[1]
-    around += np.clip(x[:, None] + steps[:, 1], 0, edge.shape[1] - 1)
-    gap = sum((plane.ravel()[around] - plane[y, x, None]) ** 2 for plane in np.moveaxis(pixels, 2, 0).astype("f", "C"))
+    around = np.clip(y + steps[:, :1], 0, len(edge) - 1) * edge.shape[1]
+    around += np.clip(x + steps[:, 1:], 0, edge.shape[1] - 1)
+    gap = sum((plane.take(around) - plane[y, x]) ** 2 for plane in np.moveaxis(pixels, 2, 0).astype("f", "C"))
     weights = np.square(1 / (1 + gap / COLOUR_TOLERANCE**2))
-    voters = owners.ravel()[around]
+    voters = owners.take(around)
     owners[y, x] = _elect(voters, weights)
-    parts[y, x] = _elect(parts.ravel()[around], weights * (voters == owners[y, x, None]))
+    parts[y, x] = _elect(parts.take(around), weights * (voters == owners[y, x]))
     return owners, parts
 
 
 def _elect(labels: Array, weights: Array) -> Array:
+    """The label with the most weight in each column. Most columns are of one mind, and are not counted."""
+    winners, divided = labels[0].copy(), np.flatnonzero((labels != labels[0]).any(axis=0))
     count = labels.max(initial=0) + 1
-    ballots = np.arange(len(labels))[:, None] * count + labels
-    return np.bincount(ballots.ravel(), weights.ravel(), len(labels) * count).reshape(-1, count).argmax(axis=1)
+    ballots = labels.take(divided, axis=1) + np.arange(len(divided)) * count
+    votes = np.bincount(ballots.ravel(), weights.take(divided, axis=1).ravel(), len(divided) * count)
+    winners[divided] = votes.reshape(-1, count).argmax(axis=1)
+    return winners
 
 
 def _enlarge(inside: Array, parts: Array, size: tuple[int, int]) -> tuple[Array, tuple[int, int]]:
@@ -123,9 +127,10 @@ def tiled_detection(
 
 def runs(tiles: Array, corner: tuple[int, int], height: int) -> tuple[Array, Array]:
     """Where the runs of a crop start, counted down the columns of the whole photo, and their values."""
-    columns = np.pad(tiles.T, ((0, 0), (1, 1)))
-    x, y = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), len(tiles) + 1)
-    return (x + corner[0]) * height + y + corner[1], columns[x, y + 1]
+    padded = np.pad(tiles, ((1, 1), (0, 0)))
+    y, x = np.divmod(np.flatnonzero(padded[1:] != padded[:-1]), tiles.shape[1])
+    order = np.argsort(x, kind="stable")  # Sorting the few starts is faster than turning all the pixels.
+    return ((x + corner[0]) * height + y + corner[1])[order], padded[y + 1, x][order]
 
 
 def encode(starts: Array, chosen: Array, size: tuple[int, int]) -> Mask:

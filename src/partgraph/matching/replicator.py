@@ -6,23 +6,26 @@ A match is a one-to-one pairing of some nodes. Its value, the paper's cost turne
 
 Two edges have an affinity only if they are of one type: the product of their weights, times
 cos(pi / 2 * |strength - strength'|) for neighbour edges. As cos(a - b) = cos a cos b + sin a sin b, the payoff of all
-pairs is a sum of products G X H', and the association matrix is never built: a step takes time n m (n + m).
+pairs is a sum of products G X H', and the association matrix is never built: a step takes time
+n m (n + m) at most, and n m where a node has few edges.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from partgraph.scene import Array
 
 BETA = 0.6  # the weight of nodes against edges
-STEPS = 14
-FIRST_RATE, LAST_RATE = 2.0, 12.0  # Slow early steps let the edges speak before nodes commit.
+RATES = np.geomspace(2, 12, 14, dtype=np.float32)  # Slow early steps let the edges speak before nodes commit.
 CROWDING_ROUNDS = 2
 MOST_STARTS, START_BUDGET = 12, 600  # The problem is not convex: starts x node pairs stay within the budget.
 START_NOISE = 4.0  # spread of the log confidences of every start but the first, which is uniform
 MOST_EXCHANGES, EXCHANGE_BUDGET = 30, 20_000  # likewise; on large graphs they cost much and change little
+FAINTEST = -27.6  # log confidence; less counts as none, since subnormal numbers would slow the products tenfold
+SPARSE_FROM, SPARSE_SHARE = 10_000, 0.08  # entries, and the share of them that are edges, where sparse products win
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,16 @@ class _Game:
         used = left.any(axis=(1, 2)) & right.any(axis=(1, 2))
         # Each channel stands twice, so that a node hears from its incoming edges as well as its outgoing ones.
         self.left, self.right = (np.concatenate([side[used], side[used].transpose(0, 2, 1)]) for side in (left, right))
+        # The channels lie one below the other on the left and side by side on the right, so two products sum them all.
+        self.stacked = _compact(self.left.reshape(-1, gain.shape[0]))
+        self.abreast = _compact(self.right.transpose(1, 0, 2).reshape(gain.shape[1], -1))
 
     def support(self, state: Array) -> Array:
-        return (self.left @ state[..., None, :, :] @ self.right.transpose(0, 2, 1)).sum(axis=-3)
+        """The sum of G X H' over the channels, for one state or a stack of them."""
+        (rows, columns), starts = self.gain.shape, state.size // self.gain.size
+        heard = self.stacked @ state.reshape(starts, rows, columns).transpose(1, 0, 2).reshape(rows, -1)
+        heard = heard.reshape(len(self.left), rows, starts, columns).transpose(0, 3, 2, 1).reshape(-1, starts * rows)
+        return (self.abreast @ heard).T.reshape(state.shape)
 
     def payoff(self, state: Array) -> Array:
         return (self.gain + self.edge_weight * self.support(state)) * self.allowed
@@ -94,14 +104,13 @@ class _Game:
         The dynamics are the exponential form, x <- x exp(rate * payoff), renormalised.
         """
         fitness = np.where(self.allowed, starts, -np.inf)  # the logarithm of the unnormalised confidence
-        state = _shares(fitness, axis)
-        for rate in np.geomspace(FIRST_RATE, LAST_RATE, STEPS, dtype=np.float32):
-            fitness += rate * self.payoff(state)
-            state = _shares(fitness, axis)
-            for _ in range(CROWDING_ROUNDS):  # A partner that many claim is worth less, or all would flock to a hub.
-                fitness -= np.log(np.maximum(state.sum(axis=-3 - axis, keepdims=True), 1))
-                state = _shares(fitness, axis)
-        return state
+        chosen = fitness.swapaxes(axis, -1)  # a view, in which the choosing nodes are the rows
+        state, _ = _shares(chosen, 0)
+        for rate in RATES:
+            fitness += rate * self.payoff(state.swapaxes(axis, -1))
+            state, worth = _shares(chosen, CROWDING_ROUNDS)
+            chosen += np.log(worth)
+        return state.swapaxes(axis, -1)
 
     def intersect(self, forward: Array, backward: Array) -> Array:
         """The pairs on which both directions agree, and then the best partner left for the other nodes."""
@@ -134,9 +143,25 @@ class _Game:
         return state
 
 
-def _shares(fitness: Array, axis: int) -> Array:
-    """Normalise along an axis, on which "no match" is a further option with a payoff of 0."""
-    top = fitness.max(axis=axis, keepdims=True, initial=0)
-    weights = np.exp(fitness - top)
-    weights *= weights > 1e-12  # Subnormal numbers would slow the matrix products tenfold.
-    return weights / (weights.sum(axis=axis, keepdims=True) + np.exp(-top))
+def _compact(matrix: Array) -> Array | sparse.csr_array:
+    """In the form that multiplies faster."""
+    places = np.flatnonzero(matrix != 0)
+    if matrix.size < SPARSE_FROM or len(places) > SPARSE_SHARE * matrix.size:
+        return matrix
+    starts = np.searchsorted(places, np.arange(len(matrix) + 1) * matrix.shape[1])
+    return sparse.csr_array((matrix.ravel()[places], places % matrix.shape[1], starts), matrix.shape)
+
+
+def _shares(fitness: Array, rounds: int) -> tuple[Array, Array]:
+    """Each row's confidences, among which "no match" is a further option with a payoff of 0, and each column's worth.
+
+    In each round, a column that is claimed more than once loses worth, or all would flock to a hub.
+    """
+    top = fitness.max(axis=-1, keepdims=True, initial=0)
+    logarithms = np.maximum(fitness - top, FAINTEST)
+    weights, unmatched = np.exp(logarithms) * (logarithms > FAINTEST), np.exp(-top)
+    worth = np.ones_like(weights[..., :1, :])
+    for _ in range(rounds):
+        claims = np.reciprocal(weights @ worth.mT + unmatched).mT @ weights
+        worth = np.minimum(worth, np.reciprocal(claims + 1e-30))
+    return weights * worth / (weights @ worth.mT + unmatched), worth
