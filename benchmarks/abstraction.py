@@ -12,7 +12,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 from common import arguments, partgraph
-from speed import Clock
+from timing import Clock
 
 from partgraph import PartGraph
 from partgraph.abstraction.lowest_common import lowest_common_abstraction

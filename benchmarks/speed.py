@@ -1,83 +1,55 @@
-"""Time whole commands in yardsticks, with their peak memory, on the horses and on many variations of them."""
+"""Time whole commands in yardsticks, with their peak memory, on the horses and on variations of them."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
+from os import environ
 from pathlib import Path
 
-import numpy as np
-from common import arguments, command
-from PIL import Image
+from common import arguments
+from timing import Clock, variations
 
-
-def variations(sources: list[Path], folder: Path, count: int, seed: int, size: tuple[int, int] | None = None) -> Path:
-    """Random crops of photos, with shifted colours."""
-    rng = np.random.default_rng(seed)
-    folder.mkdir()
-    for number in range(count):
-        photo = Image.open(sources[number % len(sources)]).convert("RGB")
-        left, top, right, bottom = rng.uniform(0, 0.06, 4) * (photo.size * 2)
-        pixels = np.asarray(photo.crop((left, top, photo.width - right, photo.height - bottom))) * rng.uniform(
-            0.85, 1.1, 3
-        )
-        photo = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-        photo.resize(size or photo.size, Image.Resampling.BICUBIC).save(folder / f"{number}.jpg", quality=90)
-    return folder
-
-
-class Clock:
-    def __init__(self, shared: Path) -> None:
-        self.yardstick = float(subprocess.check_output([sys.executable, shared / "yardstick.py"]))
-        print(f"One yardstick is {self.yardstick} s.")
-
-    def __call__(self, label: str, photos: int, *words: object) -> None:
-        start = time.perf_counter()
-        process = subprocess.Popen(command(*words), stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{label} failed")
-        taken = (time.perf_counter() - start) / self.yardstick
-        print(
-            f"{label:42} {taken:7.2f} in all {taken / photos:6.2f} a photo {usage.ru_maxrss / 1e3:6.0f} MB", flush=True
-        )
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "tests"))
+from support.neo4j_server import Neo4j  # noqa: E402
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--many", type=int, default=260, help="the number of photos in the large run")
-    parser.add_argument("--store", help="an empty Neo4j to use instead of an embedded store")
+    parser.add_argument("--many", type=int, default=96, help="the number of photos to ingest on each store")
+    parser.add_argument("--no-neo4j", action="store_true", help="leave out Neo4j, which needs Java and Maven")
     options = parser.parse_args()
-    horses, clock = options.shared / "data" / "horses", Clock(options.shared)
-    test = sorted((horses / "test").iterdir())
+    environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
+    horses, clock, count = options.shared / "data" / "horses", Clock(options.shared), options.many
+    train, test = sorted((horses / "train").iterdir()), sorted((horses / "test").iterdir())
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        store = ["--store", options.store or scratch / "store"]
+        store = ["--store", scratch / "store"]
         learn, detect = ["--name", "horse", *store], ["--out", scratch / "out", *store]
-        clock("learn, 26 new photos", 26, "learn", horses / "train", *learn)
-        clock("detect, 90 photos", 90, "detect", horses / "test", *detect)
-        clock("detect, 1 photo", 1, "detect", test[0], *detect)
-        clock(
-            "detect, 20 photos of 12 megapixels",
-            20,
-            "detect",
+        large, many = (
             variations(test, scratch / "large", 20, 0, (4000, 3000)),
-            *detect,
+            variations(test, scratch / "many", count, 1),
         )
-        clock("--help", 1, "--help")
-        clock("list", 1, "list", *store)
-        clock("named query", 1, "query", "parts", "--param", "category=horse", *store)
-        many = variations(test, scratch / "many", options.many, 1)
-        clock(f"ingest, {options.many} photos", options.many, "ingest", many, *store)
-        clock(f"learn, those {options.many} once stored", options.many, "learn", many, *learn)
-        clock("learn, 26 new photos after those", 26, "learn", variations(test, scratch / "more", 26, 2), *learn)
-        clock("detect, the 90 again", 90, "detect", horses / "test", *detect)
-        if not options.store:
-            size = sum(path.stat().st_size for path in (scratch / "store").iterdir())
-            print(f"The store takes {size / 1e6 / (options.many + 52):.2f} MB a photo.")
-        subprocess.run(command("history", *store), check=True)
-        subprocess.run(command("list", *store), check=True)
+        clock("ingest, a first photo, to fill the caches", 1, "ingest", test[0], "--store", scratch / "first")
+        clock(f"learn, {len(train)} new photos", len(train), "learn", *train, *learn, target="40 in all")
+        clock(f"detect, {len(test)} photos", len(test), "detect", *test, *detect, target=0.8)
+        clock("detect, 20 photos of 12 megapixels", 20, "detect", large, *detect, target=1.5)
+        clock("detect, 1 photo", 1, "detect", test[0], *detect, target=6)
+        clock("--help", 1, "--help", target=1)
+        clock("list", 1, "list", *store, target=2)
+        clock("named query", 1, "query", "parts", "--param", "category=horse", *store, target=2)
+        clock(f"ingest, {count} photos", count, "ingest", many, *store, target=1)
+        clock(f"learn, those {count} once stored", count, "learn", many, *learn)
+        if not options.no_neo4j:
+            server = Neo4j(scratch / "neo4j")
+            try:
+                environ.update(NEO4J_USERNAME="neo4j", NEO4J_PASSWORD=server.password, NEO4J_DATABASE="neo4j")
+                on_server = ["--store", server.address]
+                clock("ingest on Neo4j, 16 photos, to warm it up", 16, "ingest", *train[:16], *on_server)
+                clock(f"ingest on Neo4j, {count} photos", count, "ingest", many, *on_server, target=1)
+            finally:
+                server.kill()
+    subprocess.run([sys.executable, HERE / "matching.py", "--trials", "3"], check=True)
 
 
 if __name__ == "__main__":

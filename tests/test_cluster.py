@@ -18,7 +18,7 @@ from support.toys import toy_store  # noqa: F401
 import partgraph
 from partgraph import PartGraph, PartgraphError
 from partgraph.api.cluster import cluster
-from partgraph.api.pools import MANY_PHOTOS, map_ahead
+from partgraph.api.pools import map_ahead
 from partgraph.api.processes import processes
 from partgraph.ingest.backbone import load_backbone
 from partgraph.ingest.photos import PhotoFile
@@ -117,16 +117,17 @@ def test_the_backbone_travels_by_name_and_a_photo_with_its_content(tmp_path):
 
 
 def test_a_script_without_a_main_guard_gets_the_same_from_processes(toy_store):  # noqa: F811
-    photo = write_toys(Path("photos"), [5]) / "toy-5.png"
-    for number in range(MANY_PHOTOS):
-        (photo.parent / f"empty-{number}.png").touch()
+    photos = write_toys(Path("photos"), [5, 6])
+    for name in "ab":
+        (photos / f"empty-{name}.png").touch()
     Path("script.py").write_text(
-        "import sys, partgraph\n"
-        "found = partgraph.PartGraph(sys.argv[1], jobs=5).detect('photos', out='many')\n"
+        "import sys, partgraph.api.pools as pools, partgraph\n"
+        "pools.MOST_THREADS = pools.MANY_PHOTOS = 1\n"
+        "found = partgraph.PartGraph(sys.argv[1], jobs=2).detect('photos', out='many')\n"
         "print(found.instances, 'partgraph.api.processes' in sys.modules)\n"
     )
     done = subprocess.run([sys.executable, "script.py", toy_store], capture_output=True, text=True)
-    assert done.stdout == "1 True\n", done.stderr
+    assert done.stdout == "2 True\n", done.stderr
     PartGraph(toy_store, jobs=1).detect("photos", out="one")
     assert files_of("many") == files_of("one")
 

@@ -13,9 +13,8 @@ from typing import Any, Protocol, TypeVar
 T = TypeVar("T")
 
 AHEAD = 4  # tasks for each thread that are begun before their results are asked for
-FEW_JOBS = 4  # Up to so many, threads are nearly as fast as processes, which take seconds to start and more memory.
-MOST_THREADS = 8  # More would only wait for the interpreter's lock, and each takes about 100 MB.
-MANY_PHOTOS = 32  # from which processes repay their start
+MOST_THREADS = 8  # A photo holds the interpreter's lock for 6% of its time, so more would queue for it.
+MANY_PHOTOS = 64  # from which processes repay the two seconds that they take to start
 PROCESS_BYTES = 500 << 20  # of memory, for one that runs the backbone
 
 
@@ -55,12 +54,12 @@ def threads(count: int) -> Iterator[Pool]:
 def local_pool(jobs: int | None, photos: int) -> AbstractContextManager[Pool]:
     """Processes for many photos on many cores, and otherwise threads. `jobs` defaults to what the machine allows."""
     count = jobs or cores()
-    if count > FEW_JOBS and photos >= MANY_PHOTOS:
+    if count > MOST_THREADS and photos >= MANY_PHOTOS:
         import psutil
 
         from partgraph.api.processes import processes
 
-        if (room := jobs or min(count, psutil.virtual_memory().available // PROCESS_BYTES)) > FEW_JOBS:
+        if (room := jobs or min(count, psutil.virtual_memory().available // PROCESS_BYTES)) > MOST_THREADS:
             return processes(min(room, photos // 2))
     return threads(min(count, MOST_THREADS))
 
