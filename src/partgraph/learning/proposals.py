@@ -21,7 +21,7 @@ AMPLE = 0.03  # of the photo; from this size on, an outline is no surer for bein
 
 # Log-odds of being one whole object, for a unit of each measure.
 ODDS = {
-    "prior": 2.5,
+    "prior": 3.6,
     "share": 5.5,
     "joined": -3.6,
     "seam": -0.5,
