@@ -60,7 +60,10 @@ def _picture(
 
     names = list(parts)[:MOST_ROWS] if category else _kin_together(parts)[:MOST_ROWS]
     area = {branch.child: branch.area for branch in branches}
+    composed = [(branch.parent, branch.child) for branch in branches if branch.parent_kind == "subcategory"]
     columns = _most_shared({name: parts[name] for name in names}, area)
+    holder = {child: parent for parent, child in composed if parent in columns}
+    columns = sorted(columns, key=lambda name: (columns.index(holder.get(name, name)), name in holder))
     crops: dict[tuple[str, str | None], Image.Image | None] = {}
     for name in names:
         shown = examples(tx, name, 0, EXAMPLES)
@@ -73,7 +76,6 @@ def _picture(
     title = "Taxonomy" if category is None else f"Taxonomy of {category}"
     if len(names) < len(parts):
         title += f": {len(names)} of {len(parts)} categories"
-    composed = [(branch.parent, branch.child) for branch in branches if branch.parent_kind == "subcategory"]
     return taxonomy_picture(title, names, columns, crops, composed)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Prospect:
         return cls(name, unit(summed).astype(np.float32), typical_cosine(summed[None], occurrences))
 
 
-def possible(scene: Scene, prospects: Sequence[Any]) -> list[str]:
+def possible(scene: Scene, prospects: Sequence[Prospect]) -> list[str]:
     """The test is the one with which the search itself begins, so to leave out the others changes no result."""
-    return [prospect.name for prospect in list[Any](plausible(scene, prospects))]
+    passed: list[Any] = plausible(scene, cast(Any, prospects))
+    return [prospect.name for prospect in passed]
