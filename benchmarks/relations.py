@@ -109,7 +109,7 @@ def context(data: Path, graph: PartGraph) -> None:
         print(
             f"context at {weight} log-odds: average precision {average_precision_score(hits, scores):.3f}, a gain of",
             "{:+.3f} to {:+.3f} in 95% of draws;".format(*np.quantile(gains, [0.025, 0.975])),
-            f"{hits[scores >= 0].sum():.0f} hits and {(1 - hits[scores >= 0]).sum():.0f} misses are reported",
+            f"{hits[scores >= 0].sum():.0f} hits and {(1 - hits[scores >= 0]).sum():.0f} others are reported",
         )
 
 
