@@ -8,6 +8,7 @@ import pytest
 
 from partgraph import NotFoundError, PartGraph, QueryError
 from partgraph.formats.tables import write_rows
+from partgraph.queries import rows
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 
@@ -109,7 +110,8 @@ def test_reading_cypher_runs(learned):
         MATCH (c:Category {name: $name})-[e:HAS_PART]->(p:Part {name: 'whole'}) /* DELETE; */
         WITH c, p, {`set`: 'it\\'s; DELETE // kept'} AS m RETURN c, m.`set` AS `create`, sum(p.number) + 2 AS n;"""
     (row,) = learned.query(cypher, {"name": "coin", "unused": 1})
-    assert row == {"c": learned.category_graph("coin").graph, "create": "it's; DELETE // kept", "n": 2}
+    (category,) = learned._store.read(lambda tx: rows.nodes(tx, "Category"))
+    assert row == {"c": category, "create": "it's; DELETE // kept", "n": 2}
     (row,) = learned.query("MATCH p = (:Image {name: 'cat.png'})-[:ROOT*1..2]->(:Region) RETURN p")
     assert (row["p"]["nodes"][0]["name"], row["p"]["relationships"]) == ("cat.png", [{}])
 
