@@ -62,8 +62,8 @@ def _picture(
     area = {branch.child: branch.area for branch in branches}
     composed = [(branch.parent, branch.child) for branch in branches if branch.parent_kind == "subcategory"]
     columns = _most_shared({name: parts[name] for name in names}, area)
-    holder = {child: parent for parent, child in composed if parent in columns}
-    columns = sorted(columns, key=lambda name: (columns.index(holder.get(name, name)), name in holder))
+    held = {child: columns.index(parent) for parent, child in composed if parent in columns}
+    columns = [name for *_, name in sorted((held.get(name, at), name in held, name) for at, name in enumerate(columns))]
     crops: dict[tuple[str, str | None], Image.Image | None] = {}
     for name in names:
         shown = examples(tx, name, 0, EXAMPLES)
