@@ -26,7 +26,6 @@ from partgraph.ingest.photos import find_photos
 from partgraph.learning.folding import Finding, fold
 from partgraph.learning.subgraphs import subgraph
 from partgraph.queries import categories, images
-from partgraph.vocabulary import THRESHOLD
 
 ANIMALS = {"camel", "cow", "deer", "goat", "horse", "sheep"}
 
@@ -146,12 +145,11 @@ def skipping(data: Path, big: Path, scratch: Path, clock: Clock) -> None:
         )
         print("  {:.2f} times as long, and {:.2f} times the CPU".format(*many / few))
     exhaustive, backbone = hundred._store.read(Detector.load), hundred._workspace.backbone(len(photos))
-    search = Search(np.nextafter(THRESHOLD, 0))  # Below the default threshold no figure is passed over.
     same = sum(
-        tuple(exhaustive.in_photo(file.read(), backbone, search).detections) == skipped.detections
+        tuple(exhaustive.in_photo(file.read(), backbone, Search()).detections) == skipped.detections
         for file, skipped in zip(find_photos(photos), hundred.detect(photos).photos, strict=True)
     )
-    print(f"{same} of {len(photos)} photos have the results of the search with every model and figure")
+    print(f"{same} of {len(photos)} photos have the results of the search with every model")
 
 
 def main() -> None:

@@ -17,13 +17,6 @@ from partgraph.texels import windows
 from partgraph.texels.component_tree import components
 from partgraph.texels.recognition import find_elements
 
-COUNTS = """MATCH (c:Category {name: $category}) WHERE c.pgid IS NOT NULL
-        MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)
-        WITH i, count(d) AS elements, sum(d.area) AS pixels, min(d.area) AS smallest, max(d.area) AS largest
-        RETURN i.name AS photo, elements, 1.0 * pixels / elements AS mean_area, smallest, largest,
-               1.0 * pixels / i.width / i.height AS coverage
-        ORDER BY photo, elements"""
-
 
 def owners(detections):
     masks = np.array([found.mask.to_array() for found in detections])
@@ -135,7 +128,7 @@ def test_a_named_texel_is_a_category(address):
         dark = textures.discs(12, 6, 80, ground=(230, 230, 230), ink=(60, 60, 60))[0]
         grown = graph.texels([first, second, dark], name="button")
         assert (grown.category.revision, grown.category.photos, grown.category.parts, grown.instances) == (2, 2, 4, 44)
-        counts = graph.query(COUNTS, {"category": "button"})
+        counts = graph.query("texel-counts", {"category": "button"})
         assert [(row["elements"], round(row["coverage"], 1)) for row in counts] == [(16, 0.4)] * 2
 
         graph.rename("button", "stud")

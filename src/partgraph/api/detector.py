@@ -10,17 +10,18 @@ from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.api.generic import class_of
+from partgraph.api.shelf import Shelf
 from partgraph.category import Category
 from partgraph.detections import Detection
-from partgraph.errors import NotFoundError
 from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse
-from partgraph.learning.detection import Instance, MetaRegions, Model, candidates, winners
+from partgraph.learning.detection import candidates, winners
 from partgraph.learning.masks import render, snapped
+from partgraph.learning.model import Instance, MetaRegions
 from partgraph.learning.rotations import turned_scenes
-from partgraph.queries import categories
 from partgraph.queries.detections import Searched
 from partgraph.queries.engine import Transaction
+from partgraph.queries.store import Store
 from partgraph.scene import Array, Photo, Scene
 from partgraph.vocabulary import THRESHOLD, Level
 
@@ -45,27 +46,24 @@ class Found:
 @dataclass(frozen=True)
 class Detector:
     searched: dict[str, Searched]
-    models: list[Model]
+    shelf: Shelf
     classes: dict[str, GenericModel]
     texels: list[Category]
 
     @classmethod
-    def load(cls, tx: Transaction, names: Sequence[str] = ()) -> "Detector":
-        """The named categories, or all."""
-        stored = {name: categories.require(tx, name) for name in sorted(set(names)) or categories.names(tx)}
-        if not (stored := {name: item for name, item in stored.items() if item.category.union.occurrences}):
-            raise NotFoundError("There is no learned category to look for; run `partgraph learn` first.")
-        classes = {name: class_of(tx, item).model for name, item in stored.items() if item.category.closure}
+    def load(cls, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> "Detector":
+        """The named categories, or all. With a `store`, a model is read only once a photo might show it."""
+        shelf = Shelf(tx, names, store)
+        classes = {name: class_of(tx, item).model for name, item in shelf.stored.items() if item.category.closure}
         searched = {
-            name: Searched(item.pgid, item.category.revision, classes[name].node if name in classes else None)
-            for name, item in stored.items()
+            name: Searched(head["pgid"], head["revision"], classes[name].node if name in classes else None)
+            for name, head in shelf.heads.items()
         }
-        models = [Model(item.category) for item in stored.values() if not item.category.texel]
-        return cls(searched, models, classes, [item.category for item in stored.values() if item.category.texel])
+        return cls(searched, shelf, classes, [item.category for item in shelf.stored.values() if item.category.texel])
 
     def in_photo(self, photo: Photo, backbone: Backbone, search: Search) -> Found:
         scene = analyse(photo, backbone)
-        turned = turned_scenes(photo.pixels, scene, self.models, backbone) if search.rotations else []
+        turned = turned_scenes(photo.pixels, scene, self.shelf.looks(), backbone) if search.rotations else []
         return self.in_scene(photo, scene, search, turned)
 
     def in_scene(self, photo: Photo, scene: Scene, search: Search, turned: Sequence[Scene] = ()) -> Found:
@@ -73,7 +71,7 @@ class Detector:
         likely = [
             self._recognised(photo, scene, found)
             for view in (scene, *turned)
-            for found in candidates(view, self.models)
+            for found in candidates(view, self.shelf.models(view), search.threshold)
             if found.score >= search.threshold
         ]
         instances = winners([found for found in likely if found and found.score >= search.threshold])

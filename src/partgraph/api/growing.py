@@ -6,7 +6,7 @@ from dataclasses import replace
 from partgraph.category import Category, Evidence
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import Finding, fold, unfold
-from partgraph.queries import categories, codec, revisions, rows, statements
+from partgraph.queries import categories, codec, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 
 
@@ -51,7 +51,7 @@ def current(tx: Transaction, pgid: str) -> list[Row]:
 
 def evidence_of(tx: Transaction, pgid: str, keys: list[str]) -> dict[str, Evidence]:
     """What a category now has from some photos."""
-    if not (seen := {row["key"] for row in tx.run(statements.LEARNED_AMONG, category=pgid, keys=keys)}):
+    if not (seen := categories.learned_among(tx, keys, [pgid])):
         return {}
     found = [row for row in current(tx, pgid) if row["image"] in seen]
     return {item.photo: item for item in categories.read_evidence(tx, found)}

@@ -10,11 +10,13 @@ from partgraph.api.ingesting import restore
 from partgraph.api.labelling import LabelledPhotos
 from partgraph.api.workspace import Workspace
 from partgraph.category import Category
-from partgraph.learning.detection import Model, plausible, with_lookalikes
+from partgraph.learning.detection import with_lookalikes
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, sighting
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
 from partgraph.learning.learner import find_marked, find_occurrences
+from partgraph.learning.model import Model
+from partgraph.learning.screening import plausible
 from partgraph.queries import categories, images, rows, statements
 from partgraph.queries.engine import Transaction
 from partgraph.vocabulary import DESCRIPTOR_WIDTHS
@@ -141,8 +143,8 @@ class Run:
         return self.store.read(partial(_seen, name=name, keys=keys))
 
     def _unexplained(self, keys: list[str]) -> list[str]:
-        explained = {row["key"] for row in self.store.read(lambda tx: tx.run(statements.EXPLAINED_AMONG, keys=keys))}
-        return [key for key in keys if key not in explained]
+        seen = self.store.read(partial(categories.learned_among, keys=keys))
+        return [key for key in keys if not seen.get(key)]
 
 
 def _sighting(image: images.StoredImage) -> Sighting:
@@ -151,8 +153,4 @@ def _sighting(image: images.StoredImage) -> Sighting:
 
 def _seen(tx: Transaction, name: str, keys: list[str]) -> dict[str, int]:
     """The number of occurrences in each of the photos that a category has seen."""
-    return {
-        row["key"]: row["occurrences"]
-        for pgid in rows.pgids(tx, "Category", name=[name])
-        for row in tx.run(statements.LEARNED_AMONG, category=pgid, keys=keys)
-    }
+    return categories.learned_among(tx, keys, rows.pgids(tx, "Category", name=[name]))

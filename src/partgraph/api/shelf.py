@@ -4,11 +4,12 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from partgraph.category import Category
 from partgraph.errors import NotFoundError
-from partgraph.learning.detection import Model
-from partgraph.learning.screening import Prospect, possible
+from partgraph.learning.model import Model
+from partgraph.learning.screening import Prospect, plausible
 from partgraph.queries import categories, revisions, rows, taxonomy
 from partgraph.queries.engine import Transaction
 from partgraph.queries.store import Store
@@ -44,7 +45,17 @@ class Shelf:
 
     def models(self, scene: Scene) -> list[Model]:
         """By name. Every model that the scene might show is among them."""
-        wanted = set(possible(scene, self._waiting)) if self._waiting else set()
+        return self._with({prospect.name for prospect in plausible(scene, self._waiting)})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process has no way back to the store, and gets every model."""
+        self._with(set(self.heads))
+        return vars(self) | {"_store": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
+    def _with(self, wanted: set[str]) -> list[Model]:
         with self._lock:
             if self._store and (new := [prospect.name for prospect in self._waiting if prospect.name in wanted]):
                 self._models |= {one.name: Model(one) for one in self._store.read(partial(self._read, names=new))}

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from partgraph.api.growing import starting_point
 from partgraph.api.ingesting import COMMIT_EVERY, for_store, readable
-from partgraph.api.learning import starting_point
 from partgraph.api.querying import summaries
 from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
@@ -25,7 +25,7 @@ from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.decoding import MOST_PIXELS, room_for
 from partgraph.ingest.hierarchy import analyse
 from partgraph.ingest.photos import PhotoFile, find_photos
-from partgraph.queries import categories, detections, images, statements
+from partgraph.queries import categories, detections, images
 from partgraph.queries.engine import Transaction
 from partgraph.scene import Array, Photo, Scene
 from partgraph.texels.areas import resampled
@@ -204,7 +204,7 @@ def _grow(tx: Transaction, blank: Category, batch: list[_Examined]) -> tuple[cat
     """One revision from the photos that the category has not seen; also the keys of all those that show it."""
     stored = _texel_category(tx, blank.name) or starting_point(tx, blank, batch[0].photo.key)
     keys = [one.photo.key for one in batch]
-    showing = {row["key"] for row in tx.run(statements.LEARNED_AMONG, category=stored.pgid, keys=keys)}
+    showing = set(categories.learned_among(tx, keys, [stored.pgid]))
     category, evidence, new = stored.category, [], []
     for one in batch:
         if one.stored and one.photo.key not in showing and is_same_element(category, one.textures[0]):

@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-import sys
+import shutil
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import chain, islice
@@ -70,18 +70,35 @@ def write_csv_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
+    from rich.cells import cell_len
+
+    heads, rows = [printable(name) for name in columns], iter(rows)
+    page = list(islice(rows, PAGE))
+    while True:
+        cells = [[printable(_text(round(v, 4) if isinstance(v, float) else v)) for v in row] for row in page]
+        widths = [max(map(cell_len, column)) for column in zip(heads, *cells, strict=True)]
+        lines = [
+            "   ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            for row in (heads, *cells)
+        ]
+        if file.isatty() and cell_len(lines[0]) > shutil.get_terminal_size().columns:
+            _write_folded(file, heads, cells)
+        else:
+            rule = "\u2500" if (file.encoding or "utf").lower().startswith("utf") else "-"
+            file.write("\n".join([lines[0], rule * cell_len(lines[0]), *lines[1:], ""]))
+        if not (page := list(islice(rows, PAGE))):
+            break
+
+
+def _write_folded(file: TextIO, heads: list[str], cells: list[list[str]]) -> None:
+    """For a narrow terminal only: rich takes half a millisecond a row."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    console, rows = Console(file=file, width=None if file.isatty() else sys.maxsize), iter(rows)
-    page = list(islice(rows, PAGE))
-    while True:
-        heads = [Column(Text(printable(name)), overflow="fold") for name in columns]
-        table = Table(*heads, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for row in page:
-            table.add_row(*(Text(printable(_text(round(v, 4) if isinstance(v, float) else v))) for v in row))
-        console.print(table)
-        if not (page := list(islice(rows, PAGE))):
-            break
+    columns = [Column(Text(name), overflow="fold") for name in heads]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    Console(file=file).print(table)

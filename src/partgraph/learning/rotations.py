@@ -11,9 +11,9 @@ from PIL import Image
 
 from partgraph.ingest.backbone import PATCHES, Backbone, fitted
 from partgraph.ingest.hierarchy import scene_of
-from partgraph.learning.detection import PLAUSIBLE, Model
+from partgraph.learning.model import Model
 from partgraph.learning.proposals import disjoint
-from partgraph.learning.scoring import bar
+from partgraph.learning.screening import Prospect, least_likeness
 from partgraph.scene import Array, Patches, Scene, bilinear, unit
 
 ANGLES = range(0, 360, 45)  # degrees; the tokens bear half this step well
@@ -23,12 +23,12 @@ MOST_CANVAS = 2.0  # A turned photo needs a larger canvas, and gets up to this m
 FINER = 2  # times as many patches as the backbone gave, when they are turned back, so that little is blurred
 
 
-def turned_scenes(pixels: Array, upright: Scene, models: Sequence[Model], backbone: Backbone) -> list[Scene]:
+def turned_scenes(pixels: Array, upright: Scene, models: Sequence[Model | Prospect], backbone: Backbone) -> list[Scene]:
     """The scene at each other angle at which something in it looks most like one of the models."""
     if not upright.patches.tokens.shape[2] or not models:
         return []
     members, wholes = upright.tree.members, np.array([model.whole / model.typical[0] for model in models])
-    least = np.array([PLAUSIBLE * bar(model.typical[0]) / model.typical[0] for model in models])
+    least = np.array([least_likeness(model) / model.typical[0] for model in models])
     glances = (Scene("", upright.leaves, turned(pixels, angle, backbone, GLANCE), upright.tree) for angle in ANGLES)
     fits = np.array([unit(glance.pool(members)) @ wholes.T for glance in glances])
     fits = (fits * (fits >= least)).max(axis=2)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import TypeVar
 
 import numpy as np
 
-from partgraph.learning.detection import plausible
-from partgraph.learning.scoring import typical_cosine
+from partgraph.learning.model import Model
+from partgraph.learning.scoring import bar, typical_cosine
 from partgraph.scene import Array, Scene, unit
+
+PLAUSIBLE = 0.8  # of a category's bar; it is looked for only where some region is this like its whole
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,16 @@ class Prospect:
         return cls(name, unit(summed).astype(np.float32), typical_cosine(summed[None], occurrences))
 
 
-def possible(scene: Scene, prospects: Sequence[Prospect]) -> list[str]:
-    """The test is the one with which the search itself begins, so to leave out the others changes no result."""
-    passed: list[Any] = plausible(scene, cast(Any, prospects))
-    return [prospect.name for prospect in passed]
+Sought = TypeVar("Sought", bound=Model | Prospect)
+
+
+def plausible(scene: Scene, sought: Sequence[Sought]) -> list[Sought]:
+    """Every search begins with this test, so to leave the others unread changes no result."""
+    if not sought or not scene.patches.tokens.shape[2]:
+        return list(sought)
+    regions = unit(scene.pool(scene.tree.members))
+    return [item for item in sought if (regions @ item.whole).max() >= least_likeness(item)]
+
+
+def least_likeness(sought: Model | Prospect) -> float:
+    return PLAUSIBLE * bar(sought.typical[0])

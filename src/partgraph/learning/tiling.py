@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from partgraph.learning.detection import Instance
+from partgraph.learning.model import Instance
 from partgraph.scene import Array, Leaves, unit
 
 REGION_VOTE = 0.03  # what lying in a part's matched region adds to a leaf's cosine with that part

@@ -96,7 +96,9 @@ def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
 
 
 def pack_model(category: Category) -> bytes:
-    return _pack(**vars(category.union), **vars(category.figure_ground))
+    """Not compressed: sums shrink little, and a search may read a hundred models."""
+    np.savez(buffer := io.BytesIO(), **vars(category.union), **vars(category.figure_ground))
+    return buffer.getvalue()
 
 
 def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:

@@ -107,6 +107,14 @@ NAMED = {
         RETURN c.name AS category, d.number AS instance, p.name AS part, m.likeness AS likeness, m.share AS share
         ORDER BY category, instance, likeness DESC, part""",
     ),
+    "texel-counts": NamedQuery(
+        "How many elements does each photo have, how large are they, and how much of it do they cover?",
+        f"""{_DETECTIONS}
+        WITH i, count(d) AS elements, sum(d.area) AS pixels, min(d.area) AS smallest, max(d.area) AS largest
+        RETURN i.name AS photo, elements, 1.0 * pixels / elements AS mean_area, smallest, largest,
+               1.0 * pixels / i.width / i.height AS coverage
+        ORDER BY photo, elements""",
+    ),
     "abstractions": NamedQuery(
         "What is in a class's closure, nearest to all exemplars first?",
         f"""{_ABSTRACTIONS} OPTIONAL MATCH (a)-[:EXEMPLAR_OF]->(i:Image)

@@ -6,7 +6,7 @@ import numpy as np
 
 from partgraph.category import Category, Evidence, Occurrence
 from partgraph.learning.figure_ground import figure_shares
-from partgraph.learning.learner import refold
+from partgraph.learning.folding import refold
 from partgraph.scene import Array, Scene, unit
 from partgraph.texels.candidates import COLOUR, EDGE, SIZE, Candidate
 from partgraph.texels.discovery import Texture, exemplars

@@ -1,0 +1,81 @@
+"""A category prepared for matching, and a subgraph of a photo that has been matched with it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from partgraph.category import Category
+from partgraph.learning.figure_ground import fit
+from partgraph.learning.graph_union import union_graph
+from partgraph.learning.part_graph import part_graph
+from partgraph.learning.proposals import census
+from partgraph.learning.scoring import SOFTNESS, bar, typical_likeness
+from partgraph.learning.subgraphs import Subgraph
+from partgraph.matching.regions import likeness, match_objects
+from partgraph.matching.replicator import Match
+from partgraph.scene import Array, Scene
+
+FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
+COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
+AGREEMENT_ODDS = 3.0  # log-odds of being one whole object, for each unit of matched edges a node
+USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6
+
+
+class Model:
+    """A category, prepared for matching."""
+
+    def __init__(self, category: Category) -> None:
+        self.category = category
+        self.parts = part_graph(category.union)
+        self.graph = union_graph(self.parts.union)
+        self.weights = fit(category.figure_ground)
+        self.typical = typical_likeness(self.parts.union)
+        self.importance = self.parts.union.support * np.sqrt(self.graph.area)
+        self.whole = self.graph.descriptors[0]
+
+    def census(self, scene: Scene, members: Array) -> tuple[Array, Array]:
+        fine = self.parts.levels["fine"]
+        return census(scene, self.graph.descriptors[fine], self.parts.union.area[fine], members)
+
+
+@dataclass(frozen=True)
+class MetaRegions:
+    tiles: Array  # on the photo's pixels
+    count: int  # that the class has
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A subgraph of a scene that has been matched with a model."""
+
+    scene: Scene
+    model: Model
+    inside: Array  # (leaves,) the subgraph, and any scraps of figure that it has taken in
+    found: Subgraph
+    match: Match  # from the model's parts to the subgraph's nodes
+    likeness: Array  # (pairs,)
+    fit: float  # their weighted mean
+    kind: float  # log-odds that it is of the category
+    single: float  # log-odds that it is one whole object
+    meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
+
+    @property
+    def score(self) -> float:
+        return float(expit(-np.logaddexp(-self.kind, -self.single)))
+
+
+def verify(scene: Scene, model: Model, found: Subgraph, odds: float) -> Instance:
+    """Match a subgraph, whose `odds` of being one object are known, and judge it by how much matches and how well."""
+    pairs = match_objects(model.graph, 0, found.graph, found.root)
+    alike, weights = likeness(model.graph, found.graph)[pairs.left, pairs.right], model.importance[pairs.left]
+    covered = min(1, weights.sum() / model.importance.sum() / FULL_COVERAGE)
+    fitting = np.average(alike, weights=weights) * covered**COVERAGE_POWER
+    typical = np.average(model.typical[pairs.left], weights=weights)
+    whole = found.graph.descriptors[found.root]
+    lead = whole @ model.whole - (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
+    agreement = min(pairs.agreement.sum() / len(found.graph), MOST_AGREEMENT)
+    single = odds + AGREEMENT_ODDS * (agreement - USUAL_AGREEMENT)
+    return Instance(
+        scene, model, found.inside, found, pairs, alike, fitting, min(fitting - bar(typical), lead) / SOFTNESS, single
+    )
