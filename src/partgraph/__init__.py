@@ -11,6 +11,7 @@ from partgraph.errors import (
     StoreError,
     UnreadablePhotoError,
 )
+from partgraph.relations import Branch, Cue, Resemblance
 from partgraph.results import (
     Abstracted,
     CategorySummary,
@@ -22,11 +23,14 @@ from partgraph.results import (
     Learned,
     Moved,
 )
+from partgraph.textures import Texels, TexturedArea
 
 __all__ = [
     "Abstracted",
+    "Branch",
     "CategorySummary",
     "Change",
+    "Cue",
     "Detected",
     "Detection",
     "Evaluation",
@@ -44,6 +48,9 @@ __all__ = [
     "PartgraphError",
     "PhotoDetections",
     "QueryError",
+    "Resemblance",
     "StoreError",
+    "Texels",
+    "TexturedArea",
     "UnreadablePhotoError",
 ]

@@ -27,7 +27,7 @@ def learn(
         raise NothingToLearnError("There is no readable photo to learn from; give a folder of photos.")
     labelled = LabelledPhotos(store, given, keys, ingested, name) if given else None
 
-    with workspace.mapper() as mapper:
+    with workspace.mapper(len(keys)) as mapper:
         run = Run(workspace, mapper)
         if labelled:
             run.learn_labelled(keys, labelled)
