@@ -39,7 +39,7 @@ def rrwm(matrix, nodes):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[50, 100])
-    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--trials", type=int, default=12)
     parser.add_argument("--noise", type=float, default=0.25, help="the deviation of each node attribute")
     parser.add_argument("--edge-weight", type=float, default=1, help="a factor on the edges that RRWM sees")
     options = parser.parse_args()

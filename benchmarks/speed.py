@@ -49,7 +49,7 @@ def main() -> None:
                 clock(f"ingest on Neo4j, {count} photos", count, "ingest", many, *on_server, target=1)
             finally:
                 server.kill()
-    subprocess.run([sys.executable, HERE / "matching.py", "--trials", "3"], check=True)
+    subprocess.run([sys.executable, HERE / "matching.py"], check=True)
 
 
 if __name__ == "__main__":
