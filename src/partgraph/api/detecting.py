@@ -49,7 +49,7 @@ def detect(
         raise PartgraphError(f"The formats are {', '.join(ENTRIES)}, and they need `out`.")
     files = find_photos(paths, leave_out=out and out / OVERLAYS)
     by_name = {file.name: file for file in files}
-    detector = workspace.store.read(partial(Detector.load, names=names))
+    detector = workspace.store.read(partial(Detector.load, names=names, store=workspace.store))
     folder = ResultFiles(out, formats, list(detector.searched), files) if out else None
     encoder = folder.encoder if folder else None
     kept, skipped, unsaved, counts = list[PhotoDetections](), list[str](), list[_Outcome](), Counter[str]()
