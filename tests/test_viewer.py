@@ -135,7 +135,8 @@ def test_a_path_follows_its_mask_at_any_size(zoom):
     assert [*points.min(axis=0), *points.max(axis=0)] == pytest.approx([150, 20, 200, 60], abs=0.3)
 
 
-def test_photos_and_examples(learned, coins):
+def test_photos_and_examples(coins):
+    learned = PartGraph(coins.store)
     everything = learned.photos()
     assert [photo.name for photo in everything.photos] == sorted(p.name for p in coins.known.parent.glob("*/*.png"))
     page = learned.photos(search="COINS-3", start=1, count=2)
@@ -163,7 +164,8 @@ def test_a_stored_photo_is_explained_as_its_file_is(coins):
     assert all(max(iou(detection.mask.to_array(), mask) for mask in found) > 0.8 for detection in saved)
 
 
-def test_rows_are_illustrated(learned, coins):
+def test_photos_are_found_and_rows_illustrated_on_both_engines(learned, coins):
+    assert [photo.name for photo in learned.photos(search="S.P", category="coin").photos] == ["coins.png"]
     (saved,) = [photo.detections for photo in coins.detected.photos if photo.name == "coins.png"]
     nodes = learned.query("MATCH (d:Detection)-[:IN_IMAGE]->(i:Image) RETURN d, i ORDER BY d.number")
     named = sorted(learned.query("weakest-detections", {"category": "coin"}), key=lambda row: row["instance"])
