@@ -1,6 +1,7 @@
 """What the benchmarks of speed share: photos to time on, and a clock."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -52,7 +53,9 @@ class Clock:
         ended.set()
         if status:
             sys.exit(f"{label} failed")
-        cost = Cost(taken / photos, (usage.ru_utime + usage.ru_stime) / photos, max([usage.ru_maxrss * 1024, *sizes]))
+        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:  # It starts from this process's.
+            sizes.append(usage.ru_maxrss * 1024)
+        cost = Cost(taken / photos, (usage.ru_utime + usage.ru_stime) / photos, max(sizes, default=0))
         print(
             f"{label:44}{taken:11.2f}{cost.yardsticks:9.2f}{target:>11}{cost.processor:15.3f}{cost.memory / 1e6:9.0f}",
             flush=True,
@@ -61,6 +64,6 @@ class Clock:
 
 
 def _watch(process: psutil.Process, ended: Event, sizes: list[int]) -> None:
-    while not ended.wait(0.25):
+    while not ended.wait(0.1):
         with suppress(psutil.NoSuchProcess):
             sizes.append(sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))

@@ -105,7 +105,7 @@ def test_a_run_ends_when_its_cluster_does(workers, victim, message):
 
 
 def test_the_backbone_travels_by_name_and_a_photo_with_its_content(tmp_path):
-    sent = pickle.dumps(load_backbone("dinov2-small", None))
+    sent = pickle.dumps(load_backbone("dinov2-small", None, lazy=True))
     assert len(sent) < 200 and pickle.loads(sent) is pickle.loads(sent)
 
     file = PhotoFile(write_toys(tmp_path, [0]) / "toy-0.png", "toy")

@@ -53,11 +53,9 @@ class Workspace:
         """Threads that have no photo of their own help with the others'."""
         from partgraph.api.pools import MOST_THREADS
         from partgraph.ingest.backbone import load_backbone
-        from partgraph.ingest.weights import network_path
 
-        if (name := self.backbone_name()) != "none" and not self.scheduler:
-            network_path(self.weights)  # It is built once, here, and not by every process.
-        return load_backbone(name, self.weights, threads=max(1, min(self.jobs, MOST_THREADS) // photos))
+        threads = max(1, min(self.jobs, MOST_THREADS) // photos)
+        return load_backbone(self.backbone_name(), self.weights, threads, lazy=bool(self.scheduler))
 
     @contextmanager
     def mapper(self, photos: int = 0, here: bool = False) -> Iterator[Callable[..., Iterator[Any]]]:

@@ -27,8 +27,14 @@ class Backbone(Protocol):
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches: ...
 
 
-def load_backbone(name: str, weights: Path | None, threads: int = 1) -> Backbone:
-    return plain_patches if name == "none" else Dinov2(weights, threads)
+def load_backbone(name: str, weights: Path | None, threads: int = 1, lazy: bool = False) -> Backbone:
+    """A `lazy` one fetches and loads nothing until it is used, which suits a caller that only sends it to workers."""
+    if name == "none":
+        return plain_patches
+    backbone = Dinov2(weights, threads)
+    if not lazy:
+        backbone.session()
+    return backbone
 
 
 def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
@@ -47,9 +53,7 @@ class Dinov2:
     def __reduce__(self) -> tuple[Any, ...]:
         return _resident, (self._weights,)
 
-    @property
-    def _session(self) -> Any:
-        """Loaded on first use, which never comes in a process that only hands out the work."""
+    def session(self) -> Any:
         with self._lock:
             if self._loaded is None:
                 import onnxruntime
@@ -67,7 +71,7 @@ class Dinov2:
         cut = np.asarray(resized).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = (cut.reshape(1, rows * columns, -1) - MEAN.repeat(PATCH**2)) / DEVIATION.repeat(PATCH**2)
         inputs = {"patches": patches, "blend": np.kron(_resampler(rows), _resampler(columns))}
-        tokens, queries, keys = (output[0] for output in self._session.run(None, inputs))
+        tokens, queries, keys = (output[0] for output in self.session().run(None, inputs))
         queries, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (queries, keys))
         salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
         grid = rows, columns, -1
