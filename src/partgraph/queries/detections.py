@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from partgraph.detections import Mask, PhotoDetections
-from partgraph.queries import rows, statements
+from partgraph.queries import rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.hierarchies import BOX
 from partgraph.queries.ids import meta_region_id, part_id
@@ -25,7 +25,8 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
     unique = {photo.key: photo for photo in photos}
     ids = rows.pgids(tx, "Category", pgid=[item.pgid for item in searched.values()])
     delete(tx, category=ids, image=list(unique))
-    tx.run(statements.FORGET_SEARCHES, categories=ids, keys=list(unique))
+    before = rows.links(tx, SEARCHED, "target", pgid=list(unique))
+    rows.replace_links(tx, SEARCHED, [link for link in before if link["source"] in ids], [])
     nodes, links = [], defaultdict[Link, list[Row]](list)
     for key, photo in unique.items():
         links[SEARCHED] += [
@@ -57,8 +58,9 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
 
 
 def delete(tx: Transaction, **among: list[str]) -> None:
+    gone = rows.pgids(tx, "Detection", **among)
     for label in LABELS:
-        rows.delete_nodes(tx, label, rows.pgids(tx, label, **among))
+        rows.delete_nodes(tx, label, gone)
 
 
 def box_columns(mask: Mask) -> Row:
