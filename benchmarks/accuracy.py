@@ -6,7 +6,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from common import arguments, score  # noqa: F401
+from common import arguments
 from tasks import MODES, Task
 
 TASKS = ("horses", "msrc-*", "voc-*", "parts-car", "objects", "hoofed")

@@ -5,8 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from accuracy import score
-from common import arguments, partgraph
+from common import arguments, partgraph, score
 
 
 def main() -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
-from accuracy import score
-from common import arguments, partgraph
+from common import arguments, partgraph, score
 from PIL import Image
 from pycocotools.mask import decode
 

@@ -10,8 +10,7 @@ import time
 from pathlib import Path
 from urllib.parse import urlencode
 
-from accuracy import score
-from common import arguments, command
+from common import arguments, command, score
 from playwright.sync_api import sync_playwright
 from pycocotools import mask as coco
 

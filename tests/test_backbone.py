@@ -9,6 +9,8 @@ from partgraph.ingest import weights
 from partgraph.ingest.backbone import load_backbone
 from partgraph.scene import unit
 
+SMALL = weights.PRETRAINED["dinov2-small"]
+
 
 def reference_tokens(w, pixels):
     """The transformer in plain NumPy and float32."""
@@ -45,6 +47,6 @@ def reference_tokens(w, pixels):
 def test_int8_tokens_agree_with_float32():
     pixels = np.asarray(Image.fromarray(data.chelsea()).resize((448, 336)))
     expected = reference_tokens(
-        load_file(hf_hub_download(weights.REPOSITORY, weights.FILE, revision=weights.REVISION)), pixels
+        load_file(hf_hub_download(SMALL.repository, weights.FILE, revision=SMALL.revision)), pixels
     )
     assert (load_backbone("dinov2-small", None)(pixels).flat * unit(expected)).sum(axis=1).mean() > 0.985

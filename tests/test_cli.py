@@ -93,7 +93,8 @@ def test_without_a_network(tmp_path):
         assert "cannot be reached" in cli("list", "--store", f"bolt://{nowhere}").stderr
         assert cli("ingest", toys, "--backbone", "none", "--store", "plain", env=env).returncode == 0
         assert "download it again" in cli("ingest", toys, "--weights", "weights", env=env).stderr
-        shutil.copy(hf_hub_download(weights.REPOSITORY, weights.FILE, revision=weights.REVISION), "weights")
+        small = weights.PRETRAINED["dinov2-small"]
+        shutil.copy(hf_hub_download(small.repository, weights.FILE, revision=small.revision), "weights")
         assert cli("ingest", toys, "--weights", "weights", env=env).returncode == 0
 
 

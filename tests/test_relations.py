@@ -149,9 +149,11 @@ def test_skipping_reads_few_models_and_changes_no_result(coins):
     graph.rename("coin", "disc")  # The search goes on under the old name.
     keys = {row["photo"]: row["key"] for row in graph.query("photos")}
     gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
-    assert (lazy.models(gravel), candidates(gravel, eager.models(gravel))) == ([], [])
+    assert (lazy.models(gravel, 0.5), candidates(gravel, eager.models(gravel, 0.5), 0.5)) == ([], [])
     assert [model.category.name for model in lazy.models(table)] == ["coin"]
-    few, every = ([(one.score, one.fit) for one in candidates(table, shelf.models(table))] for shelf in (lazy, eager))
+    few, every = (
+        [(one.score, one.fit) for one in candidates(table, shelf.models(table, 0.5), 0.5)] for shelf in (lazy, eager)
+    )
     assert few == every and len(few) >= 12
 
 

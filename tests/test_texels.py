@@ -144,8 +144,10 @@ def test_a_named_texel_is_a_category(address):
         copy.import_("all.zip")
         pixels, truth = textures.buttons(2, plain=4)
         found, *others = copy.detect([pixels, dark, skimage.data.camera()[::4, ::4]]).photos
+        (in_large,) = copy.detect(np.pad(pixels, ((0, 1600), (0, 1600), (0, 0)), mode="edge")).photos
         category = copy._store.read(lambda tx: categories.require(tx, "stud")).category
     assert textures.hits(truth * (truth <= 12), owners(found.detections)) == len(found.detections) == 12
+    assert len(in_large.detections) == 12
     assert [photo.detections for photo in others] == [(), ()]
     halved = find_elements(category, Photo("", "", (352, 352), pixels), 0.5)[0]
     assert [one.mask.area for one in halved] == pytest.approx([4 * np.pi * 16**2] * 12, rel=0.08)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-BackboneName = Literal["dinov2-small", "none"]
+BackboneName = Literal["dinov2-small", "dinov2-base", "none"]
 Level = Literal["coarse", "fine"]
 
-DESCRIPTOR_WIDTHS = {"dinov2-small": 384, "none": 0}
+DESCRIPTOR_WIDTHS = {"dinov2-small": 384, "dinov2-base": 768, "none": 0}
 
 THRESHOLD = 0.5
 """The score from which an instance is reported by default."""

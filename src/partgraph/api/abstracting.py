@@ -14,8 +14,8 @@ from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend, is_closed
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.api.generic import Class, load_class, pictured, write_results
+from partgraph.api.growing import starting_point
 from partgraph.api.ingesting import ingest, restore
-from partgraph.api.learning import starting_point
 from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
 from partgraph.errors import NothingToLearnError, PartgraphError
@@ -23,7 +23,8 @@ from partgraph.exemplar import Closure, Exemplar
 from partgraph.formats.labels import Labels
 from partgraph.ingest.photos import PhotoFile, find_photos
 from partgraph.learning.discovery import Mapper, Sighting, sighting
-from partgraph.learning.learner import Finding, find_single_objects, fold
+from partgraph.learning.folding import Finding, fold
+from partgraph.learning.learner import find_single_objects
 from partgraph.learning.masks import snapped
 from partgraph.queries import categories, closures, codec, images, rows
 from partgraph.queries.engine import Transaction

@@ -41,7 +41,7 @@ def doubt(score: float) -> float:
 
 def review(workspace: Workspace, name: str, start: int, count: int, limit: int | None, out: Path | None) -> Review:
     keys = workspace.store.read(partial(_search_order, name=name))
-    unjudged = (found for found in _search(workspace, name, keys[page(start, count)]) if found.correct is None)
+    unjudged = (found for found in _search(workspace, name, keys[page(start, count)], True) if found.correct is None)
     found = heapq.nsmallest(sys.maxsize if limit is None else limit, unjudged, lambda c: doubt(c.detection.score))
     if out:
         for number, candidate in enumerate(found, 1):
@@ -96,7 +96,7 @@ def _search_order(tx: Transaction, name: str) -> list[str]:
     return list(dict.fromkeys([*(row["image"] for row in saved), *seen, *rows.pgids(tx, "Image")]))
 
 
-def _search(workspace: Workspace, name: str, keys: list[str]) -> Iterator[Candidate]:
+def _search(workspace: Workspace, name: str, keys: list[str], whole: bool = False) -> Iterator[Candidate]:
     def pull(tx: Transaction) -> tuple[Detector, Standing]:
         detector = Detector.load(tx, [name])
         return detector, standing(tx, detector, keys)
@@ -105,8 +105,8 @@ def _search(workspace: Workspace, name: str, keys: list[str]) -> Iterator[Candid
     photos = (
         item for batch in batches(keys, COMMIT_EVERY) for item in workspace.store.read(partial(stored, keys=batch))
     )
-    with workspace.mapper() as mapper:
-        found = mapper(lambda item: candidates(detector, item[0], restore(item[1])[0], judged), photos)
+    with workspace.mapper(here=True) as mapper:
+        found = mapper(lambda item: candidates(detector, item[0], restore(item[1])[0], judged, whole), photos)
         yield from chain.from_iterable(workspace.track(found, "Searching", len(keys)))
 
 

@@ -17,6 +17,7 @@ from partgraph.formats import ENTRIES, ResultFormat
 from partgraph.formats.overlay import OVERLAYS, overlay
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
 from partgraph.ingest.backbone import Backbone
+from partgraph.ingest.decoding import MOST_PIXELS, room_for
 from partgraph.ingest.photos import PhotoFile, find_photos
 from partgraph.queries import detections, images
 from partgraph.queries.engine import Transaction
@@ -88,7 +89,11 @@ def _detect(
     detector: Detector, backbone: Backbone, search: Search, encoder: Encoder | None, save: bool, file: PhotoFile
 ) -> _Outcome:
     photo = file.read()
-    found = detector.in_photo(photo, backbone, search)
+    if detector.texels and photo.pixels.shape[1::-1] != photo.size:
+        with room_for(photo.size):
+            found = detector.in_photo(photo, backbone, search, file.read(MOST_PIXELS))
+    else:
+        found = detector.in_photo(photo, backbone, search)
     result, encoded = PhotoDetections(photo.key, photo.name, photo.size, tuple(found.detections)), None
     if encoder:
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)

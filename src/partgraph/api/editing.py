@@ -11,7 +11,7 @@ from partgraph.api.querying import no_part
 from partgraph.api.workspace import valid_name
 from partgraph.category import Category
 from partgraph.errors import NotFoundError, PartgraphError
-from partgraph.learning.learner import refold
+from partgraph.learning.folding import refold
 from partgraph.queries import categories, codec, detections, images, revisions, rows, statements
 from partgraph.queries.engine import Transaction
 from partgraph.queries.revisions import FORGOTTEN, Revision

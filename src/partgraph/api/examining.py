@@ -54,10 +54,12 @@ def standing(tx: Transaction, detector: Detector, keys: list[str]) -> Standing:
     return {name: verdicts.standing(tx, item.pgid, image=keys) for name, item in detector.searched.items()}
 
 
-def candidates(detector: Detector, photo: Photo, scene: Scene, judged: Standing) -> list[Candidate]:
+def candidates(
+    detector: Detector, photo: Photo, scene: Scene, judged: Standing, whole: bool = False
+) -> list[Candidate]:
     """Detections and near misses, best first."""
     found = []
-    for detection in detector.in_scene(photo, scene, Search(threshold=NEAR_MISS)).detections:
+    for detection in detector.in_scene(photo, scene, Search(threshold=NEAR_MISS, whole=whole)).detections:
         own = judged.get(detection.category, {}).get(photo.key, [])
         correct = next((v.correct for v in reversed(own) if verdicts.same_object(v.mask, detection.mask)), None)
         found.append(Candidate(photo, detection, correct))

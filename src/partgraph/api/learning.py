@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from partgraph.api.growing import starting_point  # noqa: F401
 from partgraph.api.ingesting import ingest
 from partgraph.api.labelling import LabelledPhotos
 from partgraph.api.querying import summaries
@@ -27,7 +26,7 @@ def learn(
         raise NothingToLearnError("There is no readable photo to learn from; give a folder of photos.")
     labelled = LabelledPhotos(store, given, keys, ingested, name) if given else None
 
-    with workspace.mapper(len(keys)) as mapper:
+    with workspace.mapper() as mapper:
         run = Run(workspace, mapper)
         if labelled:
             run.learn_labelled(keys, labelled)

@@ -43,9 +43,9 @@ class Shelf:
         with self._lock:
             return [*self._models.values(), *self._waiting]
 
-    def models(self, scene: Scene) -> list[Model]:
+    def models(self, scene: Scene, threshold: float) -> list[Model]:
         """By name. Every model that the scene might show is among them."""
-        return self._with({prospect.name for prospect in plausible(scene, self._waiting)})
+        return self._with({prospect.name for prospect in plausible(scene, self._waiting, threshold)})
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process has no way back to the store, and gets every model."""

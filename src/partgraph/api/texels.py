@@ -78,7 +78,7 @@ def texels(
     extras = out and TextureFiles(out, (file.path for file in files if not file.image))
     encoder, by_name = folder.encoder if folder else None, {file.name: file for file in files}
     kept, skipped, counts = list[_Outcome](), list[str](), Counter[str]()
-    with workspace.mapper() as mapper, ExitStack() as ending:
+    with workspace.mapper(here=True) as mapper, ExitStack() as ending:
         if folder and extras:
             ending.enter_context(folder)
             ending.callback(extras.save)
@@ -108,7 +108,7 @@ def _examined(threshold: float, backbone: Backbone | None, file: PhotoFile) -> _
     photo = file.read()
     with room_for(photo.size):
         whole = photo.pixels.shape[1::-1] == photo.size
-        pixels = photo.pixels if whole else np.asarray(file._decoded(MOST_PIXELS)[1])
+        pixels = photo.pixels if whole else file.read(MOST_PIXELS).pixels
         textures = discover(pixels, threshold, 1 if backbone else MOST_TEXELS)
         examined = _Examined(file, replace(photo, pixels=reduced(pixels, SHOWN_PIXELS)), textures)
     if backbone and textures:

@@ -14,6 +14,7 @@ from partgraph.formats.palette import COLOURS, font
 from partgraph.scene import Array
 
 TINT = 0.45
+MOST_LABELS = 30  # More would bury a crowd.
 OVERLAYS = "overlays"  # their folder
 
 
@@ -31,7 +32,10 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts
     picture[ndimage.maximum_filter(owners, 2 * scale + 1) != owners] = 255
     image = Image.fromarray(picture)
     draw = ImageDraw.Draw(image)
-    for detection, box in zip(detections, ndimage.find_objects(owners), strict=True):
+    boxes = ndimage.find_objects(owners, len(detections))  # A texel's elements can cover another detection wholly.
+    for detection, box in list(zip(detections, boxes, strict=True))[:MOST_LABELS]:
+        if box is None:
+            continue
         text, lettering = f"{detection.category} {detection.score:.2f}", font(12 * scale)
         left = max(2, min(box[1].start, image.width - draw.textlength(text, lettering) - 2))
         draw.text(

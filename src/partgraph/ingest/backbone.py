@@ -10,14 +10,13 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import softmax
 
-from partgraph.ingest.weights import network_path
+from partgraph.ingest.weights import PRETRAINED, network_path
 from partgraph.scene import Array, Patches, unit
 
 PATCH = 14  # pixels a side, fixed by the network
 TRAINED_GRID = 37  # patches a side of its position embeddings
 HEAD_WIDTH = 64
 PATCHES = 768  # a photo; outlines gain little from more, and time grows faster than the count
-BINDING_HEADS = [2, 4]  # In the last layer, these attend to a patch's own object and not to others of its kind.
 BINDING_TEMPERATURE = 1.25  # Softer attention reaches from one end of an object to the other.
 BINDING_WIDTH = 96  # random projections
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
@@ -31,7 +30,7 @@ def load_backbone(name: str, weights: Path | None, threads: int = 1, lazy: bool 
     """A `lazy` one fetches and loads nothing until it is used, which suits a caller that only sends it to workers."""
     if name == "none":
         return plain_patches
-    backbone = Dinov2(weights, threads)
+    backbone = Dinov2(name, weights, threads)
     if not lazy:
         backbone.session()
     return backbone
@@ -46,12 +45,12 @@ def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
 class Dinov2:
     """The last layer's tokens; salience is the attention that the class token pays to each patch."""
 
-    def __init__(self, weights: Path | None, threads: int) -> None:
-        self._weights, self._threads, self._lock = weights, threads, Lock()
+    def __init__(self, name: str, weights: Path | None, threads: int) -> None:
+        self._name, self._weights, self._threads, self._lock = name, weights, threads, Lock()
         self._loaded: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _resident, (self._weights,)
+        return _resident, (self._name, self._weights)
 
     def session(self) -> Any:
         with self._lock:
@@ -61,7 +60,7 @@ class Dinov2:
                 options = onnxruntime.SessionOptions()
                 options.intra_op_num_threads = self._threads
                 options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
-                network = network_path(self._weights)
+                network = network_path(self._name, self._weights)
                 self._loaded = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
             return self._loaded
 
@@ -74,27 +73,28 @@ class Dinov2:
         tokens, queries, keys = (output[0] for output in self.session().run(None, inputs))
         queries, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (queries, keys))
         salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
-        grid = rows, columns, -1
-        return Patches(unit(tokens).reshape(grid), salience.reshape(grid[:2]), binding(queries, keys).reshape(grid))
+        grid, heads = (rows, columns, -1), PRETRAINED[self._name].binding_heads
+        bound = binding(queries[heads, 1:], keys[heads])
+        return Patches(unit(tokens).reshape(grid), salience.reshape(grid[:2]), bound.reshape(grid))
 
 
 @cache
-def _resident(weights: Path | None) -> Dinov2:
+def _resident(name: str, weights: Path | None) -> Dinov2:
     """The network travels by name, and a worker loads it once."""
-    return Dinov2(weights, threads=1)
+    return Dinov2(name, weights, threads=1)
 
 
 def binding(queries: Array, keys: Array) -> Array:
     """Vectors whose distances are the Hellinger distances between what two patches attend to, nearly."""
-    logits = queries[BINDING_HEADS, 1:] / (2 * BINDING_TEMPERATURE) @ keys[BINDING_HEADS].mT  # halved, for the roots
+    logits = queries / (2 * BINDING_TEMPERATURE) @ keys.mT  # halved, for the roots
     logits -= logits.max(axis=2, keepdims=True)
     roots = np.exp(np.maximum(logits, -20, out=logits), out=logits)
-    return (roots @ _directions(keys.shape[1]) / np.sqrt(np.vecdot(roots, roots))[..., None]).sum(axis=0)
+    return (roots @ _directions(*keys.shape[:2]) / np.sqrt(np.vecdot(roots, roots))[..., None]).sum(axis=0)
 
 
 @lru_cache(32)
-def _directions(patches: int) -> Array:
-    shape = len(BINDING_HEADS), patches, BINDING_WIDTH
+def _directions(heads: int, patches: int) -> Array:
+    shape = heads, patches, BINDING_WIDTH
     return np.random.default_rng(0).standard_normal(shape, np.float32) / (shape[0] * BINDING_WIDTH) ** 0.5
 
 

@@ -52,9 +52,9 @@ class PhotoFile:
         except OSError as error:
             raise UnreadablePhotoError(f"{self.path} cannot be read ({error.strerror}).") from error
 
-    def read(self) -> Photo:
+    def read(self, most: int = KEPT_PIXELS) -> Photo:
         key = self.key()
-        size, pixels = self._decoded(KEPT_PIXELS)
+        size, pixels = self._decoded(most)
         return Photo(key, self.name, size, np.asarray(pixels))
 
     def portable(self) -> tuple[str, bytes]:

@@ -16,12 +16,12 @@ from partgraph.scene import Array, Scene
 
 SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one outline.
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
-NEARLY = -2.0  # log-odds from which something in an empty photo is remembered as a lookalike
+NEARLY = 0.1  # the score from which something in an empty photo is remembered as a lookalike
 
 
-def candidates(scene: Scene, models: Sequence[Model], least: float = 0.0) -> list[Instance]:
+def candidates(scene: Scene, models: Sequence[Model], least: float) -> list[Instance]:
     """The objects in the figure of each model, without some that cannot score `least`. They may overlap."""
-    outliner, seen = Outliner(scene.leaves), figures(scene, plausible(scene, models))
+    outliner, seen = Outliner(scene.leaves), figures(scene, plausible(scene, models, least))
     return [instance for group, values in seen for instance in split(scene, group, outliner(values), least)]
 
 
@@ -40,7 +40,7 @@ def with_lookalikes(model: Model, scene: Scene, marks: Marks) -> Marks:
     """Add what the model would report in a photo that is known to show none of the category."""
     if marks.figure.any() or marks.possible.any():
         return marks
-    misleading = [found.inside for found in candidates(scene, [model]) if found.kind > NEARLY]
+    misleading = [found.inside for found in candidates(scene, [model], NEARLY) if found.score >= NEARLY]
     return replace(marks, wrong=np.array(misleading, bool).reshape(-1, len(scene.leaves)))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from partgraph.category import Category, Lesson
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
 from partgraph.learning.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
-from partgraph.learning.folding import Finding, fold, refold  # noqa: F401
+from partgraph.learning.folding import Finding
 from partgraph.learning.outline import Outliner, pieces
 from partgraph.learning.proposals import USUAL_REPETITION, disjoint, propose
 from partgraph.learning.scoring import score, typical_cosine

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from partgraph.detections import Detection, Mask, PartMask, PartMatch
 from partgraph.exemplar import meta_region_name
-from partgraph.learning.detection import Instance
+from partgraph.learning.model import Instance
 from partgraph.learning.tiling import tile
 from partgraph.scene import Array, Photo, Scene
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from scipy.special import logit
 
 from partgraph.learning.model import Model
-from partgraph.learning.scoring import bar, typical_cosine
+from partgraph.learning.scoring import SOFTNESS, bar, typical_cosine
 from partgraph.scene import Array, Scene, unit
+from partgraph.vocabulary import THRESHOLD
 
 PLAUSIBLE = 0.8  # of a category's bar; it is looked for only where some region is this like its whole
 
@@ -29,13 +31,13 @@ class Prospect:
 Sought = TypeVar("Sought", bound=Model | Prospect)
 
 
-def plausible(scene: Scene, sought: Sequence[Sought]) -> list[Sought]:
+def plausible(scene: Scene, sought: Sequence[Sought], threshold: float = THRESHOLD) -> list[Sought]:
     """Every search begins with this test, so to leave the others unread changes no result."""
     if not sought or not scene.patches.tokens.shape[2]:
         return list(sought)
     regions = unit(scene.pool(scene.tree.members))
-    return [item for item in sought if (regions @ item.whole).max() >= least_likeness(item)]
+    return [item for item in sought if (regions @ item.whole).max() >= least_likeness(item, threshold)]
 
 
-def least_likeness(sought: Model | Prospect) -> float:
-    return PLAUSIBLE * bar(sought.typical[0])
+def least_likeness(sought: Model | Prospect, threshold: float = THRESHOLD) -> float:
+    return min(PLAUSIBLE * bar(sought.typical[0]), bar(sought.typical[0]) + SOFTNESS * logit(threshold))

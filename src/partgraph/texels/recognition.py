@@ -19,13 +19,17 @@ ZOOMS = {1.0: 0.7, 0.5: 0.85, 2.0: 0.85}
 ALONE = 5  # Where they do not repeat, deviations count so many times: any photo has a region that is nearly right.
 
 
-def find_elements(category: Category, photo: Photo, threshold: float) -> tuple[list[Detection], Array, Array]:
+def find_elements(
+    category: Category, photo: Photo, threshold: float, detailed: Photo | None = None
+) -> tuple[list[Detection], Array, Array]:
     """The detections of a texel category, and two maps at the size of the photo's pixels.
 
-    The maps hold each pixel's detection, counted from 1, and the place of its part in the level.
+    The maps hold each pixel's detection, counted from 1, and the place of its part in the level. `detailed` is
+    a larger copy to search instead.
     """
-    texel, canvas = Texel.of(category), Canvas(photo, photo.pixels.shape)
-    elements = _recognised(texel.zoomed(photo.pixels.shape[1] / photo.size[0]), pyramid(photo.pixels), threshold)
+    pixels = (detailed or photo).pixels
+    texel, canvas = Texel.of(category), Canvas(photo, pixels.shape)
+    elements = _recognised(texel.zoomed(pixels.shape[1] / photo.size[0]), pyramid(pixels), threshold)
     canvas.add(category, texel, elements)
     return canvas.detections, canvas.owners, canvas.parts
 
