@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,6 +9,9 @@ from support.neo4j_server import Neo4j, missing_tools
 
 from partgraph import PartGraph
 from partgraph.api.demo import write_demo_photos
+
+# A job in the background ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -150,7 +150,7 @@ def test_skipping_reads_few_models_and_changes_no_result(coins):
     keys = {row["photo"]: row["key"] for row in graph.query("photos")}
     gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
     assert (lazy.models(gravel, 0.5), candidates(gravel, eager.models(gravel, 0.5), 0.5)) == ([], [])
-    assert [model.category.name for model in lazy.models(table)] == ["coin"]
+    assert [model.category.name for model in lazy.models(table, 0.5)] == ["coin"]
     few, every = (
         [(one.score, one.fit) for one in candidates(table, shelf.models(table, 0.5), 0.5)] for shelf in (lazy, eager)
     )

@@ -27,6 +27,7 @@ LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little 
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
 GUIDANCE = 0.45  # the say that the model so far has in a photo's first outline; it cannot start one alone
 FAINTEST = 0.3  # A model of few photos is faint on new ones, so its belief is scaled up, from this peak at least.
+LEAST_CONTRAST = 0.05  # in salience, of a figure against its ground
 FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
 
 
@@ -48,9 +49,7 @@ def find_occurrences(
         beliefs = [_guided(values, belief(weights, scene)) for values, scene in zip(beliefs, scenes, strict=True)]
     figures = list(mapper(Outliner.__call__, outliners, beliefs))
     if not tokens:
-        figures = [
-            figure & (not scene.leaves.is_backdrop(figure)) for scene, figure in zip(scenes, figures, strict=True)
-        ]
+        figures = [figure & _stands_out(scene, figure) for scene, figure in zip(scenes, figures, strict=True)]
     elif category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
         figures = _conforming(category, scenes, figures, vote=False)
     for _ in range(ROUNDS if tokens else 0):
@@ -94,6 +93,13 @@ def find_single_objects(
             figure = pieces(scene.leaves, figure)[0] if mask is None else figure
             findings.append(Finding(scene, figure, [subgraph(scene, figure)]))
     return findings
+
+
+def _stands_out(scene: Scene, figure: Array) -> bool:
+    """Without tokens, the regions of a blank wall match those of anything."""
+    if not figure.any() or scene.leaves.is_backdrop(figure):
+        return False
+    return bool(scene.salience[figure].mean() > scene.salience[~figure].mean() + LEAST_CONTRAST)
 
 
 def _guided(recurring: Array, learned: Array) -> Array:

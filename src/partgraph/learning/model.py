@@ -18,6 +18,7 @@ from partgraph.scene import Array, Scene
 
 FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
+NEARER = 0.6  # A lookalike wins below this share of the distance to the category: one thing proves less than many.
 AGREEMENT_ODDS = 3.0  # log-odds of being one whole object, for each unit of matched edges a node
 USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6
 
@@ -73,7 +74,8 @@ def verify(scene: Scene, model: Model, found: Subgraph, odds: float) -> Instance
     fitting = np.average(alike, weights=weights) * covered**COVERAGE_POWER
     typical = np.average(model.typical[pairs.left], weights=weights)
     whole = found.graph.descriptors[found.root]
-    lead = whole @ model.whole - (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
+    lookalike = (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
+    lead = (1 - lookalike) - NEARER * (1 - whole @ model.whole)
     agreement = min(pairs.agreement.sum() / len(found.graph), MOST_AGREEMENT)
     single = odds + AGREEMENT_ODDS * (agreement - USUAL_AGREEMENT)
     return Instance(
