@@ -152,3 +152,12 @@ def test_horses(shared, tmp_path):
     mask = Image.fromarray(truth.annToMask(horse)).rotate(160, expand=True)
     assert iou(found.mask.to_array(), np.asarray(mask) > 0) > 0.87
     assert PartGraph().detect(photo).photos[0].detections == ()
+
+    # Boxes must not teach that the ground between the legs is horse.
+    boxes = json.loads((task / "train.json").read_text())
+    boxes["annotations"] = [item | {"segmentation": []} for item in boxes["annotations"]]
+    (tmp_path / "boxes.json").write_text(json.dumps(boxes))
+    PartGraph().learn(labels="boxes.json", name="boxed")
+    upright = task / "test" / truth.imgs[horse["image_id"]]["file_name"]
+    (found,) = PartGraph().detect(upright, categories="boxed").photos[0].detections
+    assert iou(found.mask.to_array(), truth.annToMask(horse) > 0) > 0.88

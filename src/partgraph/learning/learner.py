@@ -28,6 +28,7 @@ MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
 GUIDANCE = 0.45  # the say that the model so far has in a photo's first outline; it cannot start one alone
 FAINTEST = 0.3  # A model of few photos is faint on new ones, so its belief is scaled up, from this peak at least.
 LEAST_CONTRAST = 0.05  # in salience, of a figure against its ground
+BOX_PRIOR = 0.15  # belief that lying in a box adds to standing out
 FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
 
 
@@ -65,8 +66,9 @@ def find_marked(
     category: Category, scenes: Sequence[Scene], marks: Sequence[Marks], mapper: Mapper = map
 ) -> list[Finding]:
     """The occurrences that labels give. An object that has only a box is outlined within it."""
-    figures = [(item.figure > 0.5) | (item.possible & item.complete) for item in marks]
     outliners = [Outliner(scene.leaves) for scene in scenes]
+    # A start from the whole box would teach that the ground between an animal's legs is figure.
+    figures = list(mapper(_bounded, [scene.salience + BOX_PRIOR for scene in scenes], outliners, marks))
     if any(item.complete and item.possible.any() for item in marks):
         for _ in range(ROUNDS):
             figures = _outlined_again(category, scenes, outliners, figures, marks, mapper)
@@ -128,8 +130,10 @@ def _outlined_again(
 
 def _outline(weights: Array, scene: Scene, outliner: Outliner, marks: Marks | None) -> Array:
     values = adapted_belief(weights, scene)
-    if marks is None:
-        return outliner(values)
+    return outliner(values) if marks is None else _bounded(values, outliner, marks)
+
+
+def _bounded(values: Array, outliner: Outliner, marks: Marks) -> Array:
     if not (marks.complete and marks.possible.any()):
         return marks.figure > 0.5
     for box in marks.boxes:  # A box has an object in it, however unlike the others that is.
