@@ -121,8 +121,7 @@ def test_verdicts_teach_and_merges_keep_every_occurrence(toys):
     revision = teach(graph._workspace, "a", photo.key, [], masks, lambda _, number: recorded.append(number))
     assert recorded == [revision] == [graph.categories()[0].revision]
     assert showing(graph, "a")["toy-1.png"] == 0
-    # Its three twins still count as right, so a scrap of it may pass.
-    assert sum(d.mask.area for d in graph.detect(toys.folder / "toy-1.png").photos[0].detections) < masks[0].area / 10
+    assert graph.detect(toys.folder / "toy-1.png").photos[0].detections == ()
     teach(graph._workspace, "a", photo.key, masks, [], lambda *_: None)
     assert showing(graph, "a")["toy-1.png"] == 1
     assert len(graph.detect(toys.folder / "toy-1.png").photos[0].detections) == 1

@@ -12,6 +12,7 @@ from partgraph.learning.supervision import Marks
 from partgraph.scene import Array, Scene, unit
 
 SAME_OBJECT = 0.5  # An outline gives way to others that cover this share of it.
+TOUCHED = 60  # 255ths of a patch
 
 
 def corrected(scene: Scene, before: Evidence | None, marks: Marks) -> Finding:
@@ -22,7 +23,8 @@ def corrected(scene: Scene, before: Evidence | None, marks: Marks) -> Finding:
     figure, known = _figure(scene, earlier, objects)
     # A file's digest stays, so that learning from the same file again does not undo the verdicts.
     labels = np.frombuffer((before and before.labels) or marks.digest, np.uint8)
-    known |= figure_shares(scene, figure | rejected) > 127
+    # A wrong outline may hold a true object, or be a piece of one, so it is not taken for ground.
+    known &= figure_shares(scene, rejected & ~figure) <= TOUCHED
     lesson = Lesson(labels, known, unit(scene.pool(marks.wrong)))
     return Finding(scene, figure, [subgraph(scene, inside) for inside in objects], lesson)
 
