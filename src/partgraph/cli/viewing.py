@@ -62,7 +62,7 @@ def judge(
 ) -> None:
     """Teach a category that a detection or a near miss is right, or is something else.
 
-    Give no verdict on a piece of the object: "wrong" would teach that the piece is background.
+    Give no verdict on a piece of the object: "wrong" would also reject objects that are partly hidden.
     """
     with PartGraph(store) as graph:
         revision = graph.judge(category, photo, verdict == "right", outline=box)
