@@ -52,10 +52,14 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(workers, serv
     with PartGraph(server.address, backbone="none", scheduler=workers.address) as graph, PartGraph(toy_store) as local:
         with cluster(workers.address) as pool:
             assert_one_copy_a_worker(list(map_ahead(pool, calls_so_far(), range(20))))
+        workers.kill("lasting")  # Otherwise the scheduler may give it all four photos.
+        until(lambda: "lasting" not in workers.addresses())
         with ThreadPoolExecutor(1) as background:
             ingesting = background.submit(graph.ingest, photos)
-            until(lambda: workers.is_busy("doomed"))
+            until(lambda: workers.is_busy("doomed") or ingesting.done())
+            assert not ingesting.done(), ingesting.result()
             workers.kill("doomed")
+            workers.add("heir")
             assert ingesting.result().added == 4
         graph.learn(name="toy")
         assert model(graph, "toy") == model(local, "toy")
