@@ -1,8 +1,6 @@
 """Score `abstract` on the blocks and on generated solids; time it, and leave each exemplar out, on the views."""
 
-import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,7 +9,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
-from common import arguments, partgraph
+from common import arguments, partgraph, score
 from timing import Clock
 
 from partgraph import PartGraph
@@ -25,15 +23,7 @@ from support.solids import SOLIDS, parts_agreement, write_solids
 def solids(data: Path, scratch: Path) -> None:
     out = scratch / "blocks"
     partgraph("abstract", data / "blocks/train", "--name", "block", "--out", out, "--store", out / "store")
-    scorer = [
-        sys.executable,
-        "-W",
-        "ignore",
-        data.parent / "score.py",
-        data / "blocks/train.json",
-        out / "detections.json",
-    ]
-    print("blocks: parts_ari", json.loads(subprocess.check_output(scorer))["parts_ari"], flush=True)
+    print("blocks: parts_ari", score(data.parent, data / "blocks", out, "train")["parts_ari"], flush=True)
     for kind in SOLIDS:
         folder = scratch / kind
         truth = write_solids(folder / "known", kind, range(100, 107), bare=[100]) | write_solids(

@@ -25,6 +25,12 @@ def partgraph(*words: object, check: bool = True) -> subprocess.CompletedProcess
     return done
 
 
-def score(shared: Path, task: Path, out: Path) -> dict[str, float]:
-    scorer = [sys.executable, "-W", "ignore", shared / "score.py", task / "test.json", out / "detections.json"]
+def score(shared: Path, task: Path, out: Path, split: str = "test") -> dict[str, float]:
+    scorer = [sys.executable, "-W", "ignore", shared / "score.py", task / f"{split}.json", out / "detections.json"]
     return json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
+
+
+def yardstick(shared: Path) -> float:
+    seconds = float(subprocess.check_output([sys.executable, shared / "yardstick.py"]))
+    print(f"One yardstick is {seconds} s.")
+    return seconds

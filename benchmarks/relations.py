@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from common import arguments, partgraph
+from common import arguments, partgraph, yardstick
 from pycocotools import mask as coco
 from scipy.special import logit
 from sklearn.metrics import average_precision_score
@@ -31,9 +29,10 @@ ANIMALS = {"camel", "cow", "deer", "goat", "horse", "sheep"}
 
 
 class Clock:
+    """The best of some runs of any call. CPU time counts every thread."""
+
     def __init__(self, shared: Path) -> None:
-        self.yardstick = float(subprocess.check_output([sys.executable, shared / "yardstick.py"]))
-        print(f"One yardstick is {self.yardstick} s. CPU time counts every thread.")
+        self.yardstick = yardstick(shared)
 
     def __call__(self, label: str, work: Callable[[], object], runs: int = 3) -> np.ndarray:
         taken = []

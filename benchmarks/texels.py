@@ -2,7 +2,6 @@
 
 import json
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import skimage.data
-from common import arguments, partgraph, score
+from common import arguments, partgraph, score, yardstick
 from PIL import Image
 from pycocotools.mask import decode
 
@@ -36,14 +35,14 @@ def saved(folder: Path, name: str, pixels: np.ndarray) -> Path:
     return folder / f"{name}.png"
 
 
-def timed(folder: Path, name: str, pixels: np.ndarray, yardstick: float) -> None:
+def timed(folder: Path, name: str, pixels: np.ndarray, unit: float) -> None:
     photo = saved(folder, name, pixels)
     start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
     count = len(found(folder / name, photo))
     seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     print(
-        f"{name}: {count} elements in {seconds:.1f} s, {seconds / yardstick:.0f} yardsticks, {cpu:.1f} s of CPU; "
+        f"{name}: {count} elements in {seconds:.1f} s, {seconds / unit:.0f} yardsticks, {cpu:.1f} s of CPU; "
         f"peak so far {after.ru_maxrss / 1024:.0f} MB",
         flush=True,
     )
@@ -72,12 +71,12 @@ def main() -> None:
         horses = sorted((data / "horses/test").iterdir())[:EMPTY_PHOTOS]
         print(f"horses: {len(found(folder / 'horses', *horses))} elements in {len(horses)} photos", flush=True)
 
-        yardstick = float(subprocess.check_output([sys.executable, options.shared / "yardstick.py"]))
+        unit = yardstick(options.shared)
         pixels = textures.discs(1000, 10, 1024, gap=0.95)[0]
-        timed(folder, "thousand", pixels, yardstick)
+        timed(folder, "thousand", pixels, unit)
         if options.large:
             pixels = np.tile(textures.discs(1000, 7, 2450, gap=0.95)[0], (2, 2, 1))
-            timed(folder, "large", pixels, yardstick)
+            timed(folder, "large", pixels, unit)
 
 
 if __name__ == "__main__":

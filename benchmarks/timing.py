@@ -12,7 +12,7 @@ from threading import Event, Thread
 
 import numpy as np
 import psutil
-from common import command
+from common import command, yardstick
 from PIL import Image
 
 
@@ -40,8 +40,7 @@ class Cost:
 
 class Clock:
     def __init__(self, shared: Path) -> None:
-        self.yardstick = float(subprocess.check_output([sys.executable, shared / "yardstick.py"]))
-        print(f"One yardstick is {self.yardstick} s.")
+        self.yardstick = yardstick(shared)
         print(f"{'':44}{'yardsticks':>11}{'a photo':>9}{'target':>11}{'CPU s a photo':>15}{'peak MB':>9}", flush=True)
 
     def __call__(self, label: str, photos: int, *words: object, target: float | str = "") -> Cost:

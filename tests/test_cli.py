@@ -99,8 +99,8 @@ def test_without_a_network(tmp_path):
 
 
 def test_the_manual_covers_every_command_option_query_and_label():
-    commands = queries = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     for name, command in typer.main.get_command(app).commands.items():
-        assert f"partgraph {name}" in commands
-        assert all(option in commands for param in command.params for option in param.opts if option.startswith("--"))
-    assert [name for name in [*NAMED, *NODES, *(link.type for link in LINKS)] if f"`{name}`" not in queries] == []
+        assert f"partgraph {name}" in manual
+        assert all(option in manual for param in command.params for option in param.opts if option.startswith("--"))
+    assert [name for name in [*NAMED, *NODES, *(link.type for link in LINKS)] if f"`{name}`" not in manual] == []

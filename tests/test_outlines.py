@@ -5,8 +5,8 @@ import pytest
 from pycocotools import mask as coco
 from support.scenes import leaves_of
 
-from partgraph.learning.masks import encode, runs
 from partgraph.learning.outline import Outliner, minimum_cut, pieces
+from partgraph.run_lengths import encode, runs
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -43,3 +43,5 @@ def test_run_lengths_of_a_crop_equal_those_of_the_whole_photo(seed):
         mask = encode(starts, chosen, (width, height))
         assert mask.counts == coco.encode(np.asfortranarray(expected, np.uint8))["counts"].decode()
         assert (mask.to_array() == expected).all() and mask.area == expected.sum()
+        x, y, across, down = mask.box
+        assert np.array_equal(mask.crop(), expected[y : y + down, x : x + across])

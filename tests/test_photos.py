@@ -100,6 +100,11 @@ def test_images_and_arrays_are_photos(toy_store):  # noqa: F811
             graph.detect(array.transpose(2, 0, 1))
     with PartGraph("own", backbone="none") as graph:
         assert (graph.ingest(array).added, graph.ingest(image).added) == (1, 0)
+        graph.ingest(toy(8)[0])
+        assert graph.similar(array, top=2) == graph.similar(image, top=2) != []
+        assert len(graph.similar(toy(9)[0], top=2, out="sheet.png")) == 2
+        assert len(graph.hierarchy_graph(array)) == len(graph.regions(image).parent)
+        assert graph.explain(array) == []
         graph.forget_photos(array)
         assert graph.ingest(image).added == 1
 

@@ -126,3 +126,18 @@ def test_verdicts_teach_and_merges_keep_every_occurrence(toys):
     assert showing(graph, "a")["toy-1.png"] == 1
     assert len(graph.detect(toys.folder / "toy-1.png").photos[0].detections) == 1
     assert graph.check() == []
+
+
+@pytest.mark.parametrize("how", ["empty", "wrong"])
+def test_a_forgotten_photo_without_occurrences_leaves_the_model(toys, how):
+    graph = toys.graph
+    graph.learn([toys.folder / f"toy-{seed}.png" for seed in range(3)], labels=write_labels(range(3)))
+    before = model(graph, "lorry")
+    if how == "empty":
+        graph.learn(toys.folder, labels=write_labels(range(3), empty=[3]))
+    else:
+        graph.judge("lorry", "toy-3.png", False)
+    assert model(graph, "lorry")["lookalikes"]
+    assert graph.forget_photos("toy-3.png") == ["lorry"]
+    assert model(graph, "lorry") == before
+    assert "toy-3" not in str(graph.history())

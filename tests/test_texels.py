@@ -11,7 +11,7 @@ from support.stores import cli, model
 
 from partgraph import NothingToLearnError, PartGraph, PartgraphError
 from partgraph.category import Category
-from partgraph.queries import categories
+from partgraph.queries import categories, revisions
 from partgraph.scene import Photo
 from partgraph.texels import windows
 from partgraph.texels.component_tree import components
@@ -161,3 +161,18 @@ def test_a_texel_has_the_backbones_descriptors_and_never_takes_another_categorys
         graph._store.write(lambda tx: categories.commit(tx, "0", Category.blank("horse", 384), "learn", 0))
         with pytest.raises(PartgraphError, match="not a texel"):
             graph.texels(pixels, name="horse")
+
+
+def test_a_forgotten_photo_leaves_a_texels_sums_in_every_revision():
+    def sums(graph):
+        history = graph._store.read(lambda tx: revisions.require_history(tx, "dot"))
+        return np.array([revision.texel["sums"] for revision in history])
+
+    small, large = textures.discs(12, 6, 80)[0], textures.discs(12, 9, 120)[0]
+    both, one = PartGraph("both", backbone="none"), PartGraph("one", backbone="none")
+    both.texels([small, large], name="dot")
+    both.rename("dot", "disc", part="whole")
+    one.texels(small, name="dot")
+    assert sums(both)[0, 0, 0] == 24
+    both.forget_photos(large)
+    assert sums(both) == pytest.approx(sums(one).repeat(3, axis=0), abs=1e-4)

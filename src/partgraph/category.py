@@ -45,6 +45,12 @@ class Evidence:
     occurrences: tuple[Occurrence, ...]
     exemplar: Exemplar | None = None  # in an abstracted class
     lesson: Lesson | None = None
+    texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `Category.texel`
+
+    @property
+    def teaches(self) -> bool:
+        """A look without labels that found nothing does not."""
+        return bool(self.occurrences or self.labels)
 
     @property
     def labels(self) -> bytes:

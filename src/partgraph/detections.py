@@ -57,8 +57,9 @@ class Mask(Drawable):
 
     def crop(self) -> "Array":
         """The mask within its box."""
-        x, y, across, down = self.box
-        return self.to_array()[y : y + down, x : x + across].copy()
+        from partgraph.run_lengths import cropped
+
+        return cropped(self)
 
     def draw(self) -> "Image.Image":
         from PIL import Image

@@ -17,7 +17,6 @@ class Ingested:
     keys: tuple[str, ...]  # of every photo that was read, once each
     added: int  # how many of them were new to the store
     skipped: tuple[str, ...]  # a sentence for each file that could not be read
-    files: Mapping[str, "PhotoFile"] = field(repr=False, compare=False)  # by key, the first file of each photo
     copies: Mapping[str, list["PhotoFile"]] = field(repr=False, compare=False)  # by key, all its files
 
 

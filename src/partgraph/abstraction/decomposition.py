@@ -102,12 +102,12 @@ class Comparison:
         """The paths of the product graph that cut both regions into pieces of like sizes, at the cost of the cuts."""
         a, b = self.one.graph, self.other.graph
         one, other = replace(self.one, regions=pair.one), replace(self.other, regions=pair.other)
-        if any(s.graph.share(s.regions) < 2 * SMALLEST_PART or not s.inner_segments()[1].any() for s in (one, other)):
+        if any(s.graph.share(s.regions) < 2 * SMALLEST_PART or not s.inner_segments[1].any() for s in (one, other)):
             return
         warp = alignment(a.shape(pair.one), b.shape(pair.other))
         unit = (b.area @ pair.other * b.area.sum()) ** 0.25  # between the region's size and the silhouette's
         warped = np.zeros_like(a.points)
-        inner = one.inner_segments()[0]
+        inner = one.inner_segments[0]
         warped[inner] = warp(a.points[inner].reshape(-1, 2)).reshape(len(inner), -1, 2)
         cut_one, cut_other = (cache(partial(_cut, side)) for side in (one, other))
         paths = {tuple(map(frozenset, found)): None for found in candidate_cuts(one, other, warped, unit)}

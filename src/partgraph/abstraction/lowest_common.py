@@ -66,6 +66,7 @@ def lowest_common_abstraction(
         if (option := next(options, None)) is not None:
             heapq.heappush(points, (strayed + 1, depth, next(order), state, options))
             if _key(state := _split(state, option)) not in visited:
+                visited.add(_key(state))
                 backtracks -= 1
                 best = max(best, descend(state, strayed), key=lambda found: (len(found.settled), -found.cost))
     pairs = sorted(best.settled, key=lambda pair: -one.share(pair.one))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -28,6 +29,7 @@ class Side:
     groups: Array  # the partition that is being abstracted; only borders between its groups can be cut
     regions: Array
 
+    @cached_property
     def inner_segments(self) -> tuple[Array, Array]:
         """The segments that can be cut, and which of their two ends lie on the region's outline."""
         inside, groups = self.regions[self.graph.sides], self.groups[self.graph.sides]
@@ -41,7 +43,7 @@ def candidate_cuts(one: Side, other: Side, warped: Array, unit: float) -> Iterat
     `warped` has the points of the first side's segments, laid over the second side. Weights are in multiples of
     `unit` pixels. The product graph is a sparse matrix over the pairs of segments that are close enough for a path.
     """
-    (a, a_ends), (b, b_ends) = one.inner_segments(), other.inner_segments()
+    (a, a_ends), (b, b_ends) = one.inner_segments, other.inner_segments
     here, there = warped[a], other.graph.points[b]
     chords = [(points[:, -1] - points[:, 0]) @ [1, 1j] for points in (here, there)]
     crossing = np.sin(np.angle(np.outer(chords[0], chords[1].conj()))) ** 2

@@ -80,9 +80,8 @@ def _split(graph: RegionAdjacency, regions: Array, witnesses: Model, parts: Arra
     shares = np.zeros((len(regions), len(parts)))
     np.add.at(shares, (labels[inside], chosen[inside]), 1)
     whole = shares.max(axis=1) >= WHOLE_REGION * shares.sum(axis=1)
-    whole &= (
-        shares.sum(axis=1) - shares.max(axis=1) < 0.2 * shares.sum(axis=0).min()
-    )  # It must not swallow a small part.
+    # It must not swallow a small part.
+    whole &= shares.sum(axis=1) - shares.max(axis=1) < 0.2 * shares.sum(axis=0).min()
     chosen = np.where(whole[labels], shares.argmax(axis=1)[labels], chosen)
     # A lying cow has no place for a standing one's legs: a part that comes out misshapen goes to its neighbours.
     real = np.array([_is_like(inside & (chosen == index), graph, part, witnesses) for index, part in enumerate(parts)])

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from partgraph.api.commands.base import PathLike, Paths, as_paths
+from partgraph.api.commands.base import PathLike, Paths, Source, as_paths, as_stored
 from partgraph.api.commands.learning import LearningCommands
 from partgraph.api.commands.relations import RelationCommands
 from partgraph.api.commands.texels import TexelCommands
@@ -137,11 +136,11 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
 
         return self._store.read(lambda tx: category_graph(tx, category))
 
-    def hierarchy_graph(self, photo: PathLike) -> nx.MultiDiGraph:
-        """A stored photo's regions by number. The photo is given by its file, its stored name or its key."""
+    def hierarchy_graph(self, photo: Source) -> nx.MultiDiGraph:
+        """A stored photo's regions by number. The photo is given as it was ingested, or by its stored name or key."""
         from partgraph.api.graphs import hierarchy_graph
 
-        return self._store.read(lambda tx: hierarchy_graph(tx, os.fspath(photo)))
+        return self._store.read(lambda tx: hierarchy_graph(tx, as_stored(photo)))
 
     def rename(self, category: str, name: str, *, part: str | None = None) -> int:
         """Rename a category, or one of its parts, and return the new revision."""
@@ -163,9 +162,9 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
 
     def forget_photos(self, photos: Paths) -> list[str]:
         """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
-        from partgraph.api.editing import forget_photos
+        from partgraph.api.erasing import forget_photos
 
-        given = [path.file.key() if hasattr(path, "file") else path.as_posix() for path in as_paths(photos)]
+        given = list(map(as_stored, as_paths(photos)))
         return self._store.write(lambda tx: forget_photos(tx, given))
 
     def export(self, file: PathLike, *, category: str | None = None) -> Moved:

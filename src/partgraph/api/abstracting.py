@@ -15,14 +15,14 @@ from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.api.generic import Class, load_class, pictured, write_results
 from partgraph.api.growing import starting_point
-from partgraph.api.ingesting import ingest, restore
+from partgraph.api.ingesting import ingest, sighted
 from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
 from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.exemplar import Closure, Exemplar
 from partgraph.formats.labels import Labels
 from partgraph.ingest.photos import PhotoFile, find_photos
-from partgraph.learning.discovery import Mapper, Sighting, sighting
+from partgraph.learning.discovery import Mapper
 from partgraph.learning.folding import Finding, fold
 from partgraph.learning.learner import find_single_objects
 from partgraph.learning.masks import snapped
@@ -121,17 +121,13 @@ def _exemplars(
         _resized(labels.silhouette(files[image.key].path, sizes[image.key]) if labels else None, copy)
         for image, copy in zip(stored, pixels, strict=True)
     ]
-    photos = list(mapper(_sighting, stored))
+    photos = list(mapper(sighted, stored))
     for finding, copy, mask in zip(find_single_objects(category, photos, given, mapper), pixels, given, strict=True):
         if not finding.occurrences:
             log.warning("%s shows no object, and is left out.", files[finding.scene.key].path)
             continue
         silhouette = snapped(copy, finding.scene, finding.figure) if mask is None else mask
         yield _New(finding, oversegment(copy, silhouette, finding.scene.patches))
-
-
-def _sighting(image: images.StoredImage) -> Sighting:
-    return sighting(*restore(image))
 
 
 def _resized(mask: Array | None, like: Array) -> Array | None:

@@ -22,18 +22,22 @@ class Copy(NamedTuple):
 
 
 def copies(tx: Transaction, keys: Sequence[str]) -> dict[str, Copy]:
-    found = {}
-    for row in rows.nodes(tx, "Image", pgid=sorted(set(keys))):
-        pixels, labels, leaf_region = codec.unpack_pixels(codec.load(tx, row["pgid"]))
-        photo = Photo(row["pgid"], row["name"], (row["width"], row["height"]), pixels)
-        found[photo.key] = Copy(photo, labels, leaf_region)
-    return found
+    return {row["pgid"]: copy_of(row, codec.load(tx, row["pgid"])) for row in rows.nodes(tx, "Image", pgid=list(keys))}
+
+
+def copy_of(image: Row, blob: bytes) -> Copy:
+    pixels, labels, leaf_region = codec.unpack_pixels(blob)
+    return Copy(Photo(image["pgid"], image["name"], (image["width"], image["height"]), pixels), labels, leaf_region)
 
 
 def regions_of(tx: Transaction, copy: Copy) -> Regions:
     hierarchy = hierarchies.load(tx, copy.photo.key).hierarchy
     tree = Tree(hierarchy.tree.parent, copy.leaf_region)
     return Regions(copy.photo, tree.parent, hierarchy.neighbours, copy.labels, tree.members)
+
+
+def stored_regions(tx: Transaction, key: str) -> Regions:
+    return regions_of(tx, copies(tx, [key])[key])
 
 
 def find_category(tx: Transaction, name: str) -> Row:
@@ -86,8 +90,7 @@ def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list
 
 def _occurrences(tx: Transaction, pgid: str) -> list[tuple[Row, int]]:
     """Evidence nodes and numbers within them: the first occurrence of every photo, latest first, and then the rest."""
-    history = revisions.history(tx, pgid)
-    latest = revisions.evidence(tx, history, len(history))[::-1]
+    latest = revisions.current(tx, pgid)[::-1]
     return sorted(((row, number) for row in latest for number in range(row["occurrences"])), key=lambda pair: pair[1])
 
 

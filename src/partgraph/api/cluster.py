@@ -29,7 +29,7 @@ try:
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 except ModuleNotFoundError as error:
-    raise PartgraphError("A scheduler needs Dask; run `pip install 'partgraph[cluster]'`.") from error
+    raise PartgraphError("A scheduler needs Dask; run `pip install '.[cluster]'` in a clone of partgraph.") from error
 
 RECOUNT = 2.0  # seconds after which the workers are counted again, since they come and go
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from partgraph.api.generic import restore_closure
-from partgraph.api.graphs import find_photo
 from partgraph.api.querying import no_part
 from partgraph.api.workspace import valid_name
 from partgraph.category import Category
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import refold
-from partgraph.queries import categories, codec, detections, images, revisions, rows, statements
+from partgraph.queries import categories, codec, revisions, rows, statements
 from partgraph.queries.engine import Transaction
 from partgraph.queries.revisions import FORGOTTEN, Revision
 from partgraph.vocabulary import DESCRIPTOR_WIDTHS
@@ -44,32 +43,14 @@ def rollback(tx: Transaction, name: str, number: int | None) -> int:
         raise NotFoundError(f"The category {name!r} has no model at revision {number}; `partgraph history` lists them.")
     if history[number - 1].name != name:
         _require_free(tx, history[number - 1].name)
-    return _rebuild(tx, history, history[number - 1], f"rollback to {number}")
+    return rebuild(tx, history, history[number - 1], f"rollback to {number}")
 
 
 def forget(tx: Transaction, name: str) -> None:
     categories.forget(tx, categories.require(tx, name))
 
 
-def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
-    keys = sorted({find_photo(tx, photo)["pgid"] for photo in photos})
-    evidence = rows.nodes(tx, "Evidence", image=keys)
-    rows.delete_nodes(tx, "Evidence", [row["pgid"] for row in evidence])
-    tx.drop([row["pgid"] for row in evidence])
-    detections.delete(tx, image=keys)
-    rows.replace_nodes(tx, "Verdict", [], image=keys)
-    images.delete(tx, keys)
-    refolded = []
-    for pgid in sorted({row["category"] for row in evidence}):
-        history = revisions.history(tx, pgid)
-        counted = set(revisions.chain(history, len(history)))
-        if any(row["category"] == pgid and row["revision"] in counted and row["occurrences"] for row in evidence):
-            _rebuild(tx, history, history[-1], "forget photos")
-            refolded.append(history[-1].name)
-    return refolded
-
-
-def _rebuild(tx: Transaction, history: list[Revision], target: Revision, action: str) -> int:
+def rebuild(tx: Transaction, history: list[Revision], target: Revision, action: str) -> int:
     """Commit, as a new revision, the fold of the evidence that `target` has now."""
     width = DESCRIPTOR_WIDTHS[tx.run(statements.HEADER)[0]["backbone"]]
     blank = Category.blank(target.name, width)

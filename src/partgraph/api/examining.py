@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from partgraph.api.browsing import copies, regions_of
+from partgraph.api.browsing import copy_of, stored_regions
 from partgraph.api.detector import Detector, Search
 from partgraph.api.graphs import find_photo
 from partgraph.api.ingesting import restore
@@ -22,8 +22,7 @@ Standing = Mapping[str, Mapping[str, Sequence[Verdict]]]  # by category, and the
 
 
 def regions(tx: Transaction, photo: str) -> Regions:
-    key = find_photo(tx, photo)["pgid"]
-    return regions_of(tx, copies(tx, [key])[key])
+    return stored_regions(tx, find_photo(tx, photo)["pgid"])
 
 
 def explain(workspace: Workspace, photo: str) -> list[Candidate]:
@@ -46,8 +45,8 @@ def preview(workspace: Workspace, paths: list[Path]) -> tuple[Regions, list[Cand
 
 
 def stored(tx: Transaction, keys: list[str]) -> list[tuple[Photo, images.StoredImage]]:
-    found = copies(tx, keys)
-    return [(found[image.key].photo, image) for image in images.load(tx, keys)]
+    found = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}
+    return [(copy_of(found[image.key], image.blob).photo, image) for image in images.load(tx, keys)]
 
 
 def standing(tx: Transaction, detector: Detector, keys: list[str]) -> Standing:

@@ -7,7 +7,7 @@ from partgraph.category import Category, Evidence
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import Finding, fold, unfold
 from partgraph.queries import categories, codec, revisions, rows
-from partgraph.queries.engine import Row, Transaction
+from partgraph.queries.engine import Transaction
 
 
 def commit(tx: Transaction, pgid: str | None, blank: Category, findings: Sequence[Finding]) -> list[bool]:
@@ -31,8 +31,10 @@ def commit(tx: Transaction, pgid: str | None, blank: Category, findings: Sequenc
 def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding], action: str | None = None) -> int:
     """Commit findings in place of what the category had from their photos, and return the revision."""
     category, gone = stored.category, evidence_of(tx, stored.pgid, [finding.scene.key for finding in findings])
-    if counted := [item for item in gone.values() if item.occurrences or item.labels]:
-        rest = categories.read_evidence(tx, [row for row in current(tx, stored.pgid) if row["image"] not in gone])
+    if counted := [item for item in gone.values() if item.teaches]:
+        rest = categories.read_evidence(
+            tx, [row for row in revisions.current(tx, stored.pgid) if row["image"] not in gone]
+        )
         category = unfold(
             category, [(item, codec.unpack_patches(codec.load(tx, item.photo))) for item in counted], rest
         )
@@ -40,20 +42,15 @@ def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding],
     # A relink follows, and needs no help in finding the earlier evidence of new parts.
     categories.grow(tx, stored.pgid, grown if gone else category, grown, evidence, action=action)
     if gone:
-        categories.relink(tx, stored.pgid, grown, current(tx, stored.pgid))
+        categories.relink(tx, stored.pgid, grown, revisions.current(tx, stored.pgid))
     return grown.revision + 1
-
-
-def current(tx: Transaction, pgid: str) -> list[Row]:
-    history = revisions.history(tx, pgid)
-    return revisions.evidence(tx, history, len(history))
 
 
 def evidence_of(tx: Transaction, pgid: str, keys: list[str]) -> dict[str, Evidence]:
     """What a category now has from some photos."""
     if not (seen := categories.learned_among(tx, keys, [pgid])):
         return {}
-    found = [row for row in current(tx, pgid) if row["image"] in seen]
+    found = [row for row in revisions.current(tx, pgid) if row["image"] in seen]
     return {item.photo: item for item in categories.read_evidence(tx, found)}
 
 
@@ -77,4 +74,4 @@ def _outranks(finding: Finding, before: Evidence | None) -> bool:
         return True
     if finding.lesson and finding.lesson.labels.size:
         return finding.lesson.labels.tobytes() != before.labels
-    return bool(finding.occurrences) and not before.occurrences and not before.labels
+    return bool(finding.occurrences) and not before.teaches

@@ -12,7 +12,7 @@ from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.ingest.leaves import find_leaves, working_copy
 from partgraph.ingest.photos import PhotoFile, find_photos
-from partgraph.learning.discovery import Mapper
+from partgraph.learning.discovery import Mapper, Sighting, sighting
 from partgraph.queries import codec, images, rows
 from partgraph.queries.images import NewImage, StoredImage
 from partgraph.results import Ingested
@@ -48,8 +48,7 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
     if collection is not None and keys:
         store.write(lambda tx: images.collect(tx, keys, collection))
     copies = {key: keyed[key] for key in sorted(keys)}
-    first = {key: same[0] for key, same in copies.items()}
-    return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), first, copies)
+    return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), copies)
 
 
 def readable(
@@ -89,3 +88,7 @@ def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
     tree = Tree(image.parent, leaf_region)
     scene = Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree)
     return scene, Hierarchy(tree, image.area, image.properties, scene.pool(tree.members), image.neighbours)
+
+
+def sighted(image: StoredImage) -> Sighting:
+    return sighting(*restore(image))

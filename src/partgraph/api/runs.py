@@ -6,12 +6,12 @@ from functools import partial
 from itertools import count
 
 from partgraph.api import growing
-from partgraph.api.ingesting import restore
+from partgraph.api.ingesting import restore, sighted
 from partgraph.api.labelling import LabelledPhotos
 from partgraph.api.workspace import Workspace
 from partgraph.category import Category
 from partgraph.learning.detection import with_lookalikes
-from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, sighting
+from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
 from partgraph.learning.learner import find_marked, find_occurrences
@@ -109,7 +109,7 @@ class Run:
 
     def _mark(self, name: str, keys: list[str], labelled: LabelledPhotos) -> None:
         pgid, category = self._pull(name)
-        scenes = [photo.scene for photo in self._photos(keys)]
+        scenes = [scene for scene, _ in self.mapper(restore, self.store.read(partial(images.load, keys=keys)))]
         marks = [labelled.marks(name, scene) for scene in scenes]
         if category.union.occurrences:
             marks = list(self.mapper(partial(with_lookalikes, Model(category)), scenes, marks))
@@ -132,7 +132,7 @@ class Run:
         return Category.blank(name, self.width)
 
     def _photos(self, keys: list[str]) -> list[Sighting]:
-        return list(self.mapper(_sighting, self.store.read(partial(images.load, keys=keys)))) if keys else []
+        return list(self.mapper(sighted, self.store.read(partial(images.load, keys=keys)))) if keys else []
 
     def _batches(self, keys: list[str]) -> Iterable[list[str]]:
         """Keys are hashes, so each batch is a fair sample of the photos."""
@@ -145,10 +145,6 @@ class Run:
     def _unexplained(self, keys: list[str]) -> list[str]:
         seen = self.store.read(partial(categories.learned_among, keys=keys))
         return [key for key in keys if not seen.get(key)]
-
-
-def _sighting(image: images.StoredImage) -> Sighting:
-    return sighting(*restore(image))
 
 
 def _seen(tx: Transaction, name: str, keys: list[str]) -> dict[str, int]:

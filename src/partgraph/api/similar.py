@@ -8,18 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
+from partgraph.api.browsing import stored_regions
 from partgraph.api.workspace import Workspace, batches
 from partgraph.errors import PartgraphError
 from partgraph.formats.contact_sheet import Tile, contact_sheet, cut_out
 from partgraph.formats.picture_file import require_picture_name, save_picture
-from partgraph.ingest.photos import PhotoFile, find_photos
+from partgraph.ingest.photos import HeldPhoto, PhotoFile, find_photos
 from partgraph.learning.similarity import Example, boxed_region, distinct_regions, likeliest, salient_region, subtree
-from partgraph.queries import codec, hierarchies, images, rows
+from partgraph.queries import hierarchies, images, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import region_id
 from partgraph.queries.schema import RESEMBLES
 from partgraph.relations import Resemblance
-from partgraph.scene import Array, Scene, Tree
+from partgraph.scene import Array, Photo, Scene
+from partgraph.sights import Regions
 
 SHORTLIST = 3  # regions that are matched for each one that is asked for
 SECOND_LOOK = 2  # photos whose descriptors are read for each of those; signatures then miss one region in a hundred
@@ -31,56 +33,55 @@ BATCH = 1024  # photos whose signatures are in memory at a time
 class _Subject:
     """The photo that holds the example."""
 
-    key: str
-    name: str
-    size: tuple[int, int]
+    shown: Regions
     regions: hierarchies.Indexed
-    pixels: Array  # the working copy
-    labels: Array
-    tree: Tree
     scene: Scene | None = None  # of a new photo
     new: images.NewImage | None = None  # of one that is to be saved
 
+    @property
+    def photo(self) -> Photo:
+        return self.shown.photo
+
 
 def similar(
-    workspace: Workspace, photo: str, box: Sequence[int] | None, top: int, out: Path | None, save: bool
+    workspace: Workspace, photo: Path, box: Sequence[int] | None, top: int, out: Path | None, save: bool
 ) -> list[Resemblance]:
     if not 1 <= top <= MOST:
         raise PartgraphError(f"The number of results lies between 1 and {MOST}.")
-    if Path(photo).is_dir():
+    on_disk = not isinstance(photo, HeldPhoto) and photo.exists()
+    if on_disk and photo.is_dir():
         raise PartgraphError(f"{photo} is a folder; give one photo as the example.")
     if out:
         require_picture_name(out)
-        if Path(photo).exists() and out.exists() and out.samefile(photo):
+        if on_disk and out.exists() and out.samefile(photo):
             raise PartgraphError(f"The example {photo} would be written over; give another --out.")
     store, subject = workspace.store, _subject(workspace, photo, save)
-    example, inside, box = _example(workspace, subject, None if box is None else _clipped(box, subject.size))
+    example, inside, box = _example(workspace, subject, None if box is None else _clipped(box, subject.photo.size))
 
     def search(tx: Transaction) -> tuple[list[Resemblance], list[Tile]]:
-        found = _ranked(tx, example, subject.key, top)
+        found = _ranked(tx, example, subject.photo.key, top)
         return found, [_tile(tx, rank, item) for rank, item in enumerate(found, 1) if out]
 
     found, tiles = store.read(search)
     if save:
         store.write(partial(_save, subject=subject, box=box, found=found))
     if out:
-        shown = Tile(cut_out(subject.pixels, inside[subject.labels]), "Example", subject.name)
+        shown = Tile(cut_out(subject.photo.pixels, inside[subject.shown.labels]), "Example", subject.photo.name)
         save_picture(out, contact_sheet(shown, tiles))
     return found
 
 
-def _subject(workspace: Workspace, photo: str, save: bool) -> _Subject:
-    if not Path(photo).exists():
-        return workspace.store.read(lambda tx: _stored(tx, images.find(tx, photo)))
-    (file,) = find_photos([Path(photo)])
+def _subject(workspace: Workspace, photo: Path, save: bool) -> _Subject:
+    if not isinstance(photo, HeldPhoto) and not photo.exists():
+        return workspace.store.read(lambda tx: _stored(tx, images.find(tx, photo.as_posix())))
+    (file,) = find_photos([photo])
     key = file.key()
     known = workspace.store.read(lambda tx: [_stored(tx, image) for image in rows.nodes(tx, "Image", pgid=[key])])
     return known[0] if known else _new(workspace, file, save)
 
 
 def _stored(tx: Transaction, image: Row) -> _Subject:
-    key, regions = image["pgid"], hierarchies.load(tx, image["pgid"])
-    return _Subject(key, image["name"], (image["width"], image["height"]), regions, *_pixels(tx, key, regions))
+    return _Subject(stored_regions(tx, image["pgid"]), hierarchies.load(tx, image["pgid"]))
 
 
 def _new(workspace: Workspace, file: PhotoFile, save: bool) -> _Subject:
@@ -95,8 +96,9 @@ def _new(workspace: Workspace, file: PhotoFile, save: bool) -> _Subject:
     tree, boxes = scene.tree, images.region_boxes(scene, scene.tree, read.size)
     # Rounded as the store rounds them, so that a photo finds the same before and after it is stored.
     regions = hierarchies.unpack(hierarchies.pack(hierarchies.indexed(scene, describe(scene, tree), boxes)))
-    pixels = working_copy(read.pixels), scene.leaves.labels, tree
-    return _Subject(read.key, read.name, read.size, regions, *pixels, scene, for_store(read, scene) if save else None)
+    copy = replace(read, pixels=working_copy(read.pixels))
+    shown = Regions(copy, tree.parent, regions.hierarchy.neighbours, scene.leaves.labels, tree.members)
+    return _Subject(shown, regions, scene, for_store(read, scene) if save else None)
 
 
 def _clipped(box: Sequence[int], size: tuple[int, int]) -> list[int]:
@@ -119,15 +121,16 @@ def _example(workspace: Workspace, subject: _Subject, box: Sequence[int] | None)
         from partgraph.api.ingesting import restore
         from partgraph.learning.subgraphs import subgraph
 
-        scene = subject.scene or restore(workspace.store.read(lambda tx: images.load(tx, [subject.key]))[0])[0]
-        scale, mask = np.divide(subject.labels.shape[::-1], subject.size), np.zeros(subject.labels.shape, bool)
+        scene = subject.scene or restore(workspace.store.read(lambda tx: images.load(tx, [subject.photo.key]))[0])[0]
+        labels = scene.leaves.labels
+        scale, mask = np.divide(labels.shape[::-1], subject.photo.size), np.zeros(labels.shape, bool)
         (left, top), (right, bottom) = np.floor(box[:2] * scale), np.ceil(np.add(box[:2], box[2:]) * scale)
         mask[int(top) : int(bottom), int(left) : int(right)] = True
         inside = scene.leaves.under(mask)
-        inside[np.bincount(subject.labels[mask]).argmax()] = True  # A box can be smaller than a leaf.
+        inside[np.bincount(labels[mask]).argmax()] = True  # A box can be smaller than a leaf.
         found = subgraph(scene, inside)
         return Example(found.graph, found.root), inside, list(box)
-    return subtree(hierarchy, region), subject.tree.members[region], list(box)
+    return subtree(hierarchy, region), subject.shown.members[region], list(box)
 
 
 def _ranked(tx: Transaction, example: Example, own: str, top: int) -> list[Resemblance]:
@@ -148,21 +151,16 @@ def _ranked(tx: Transaction, example: Example, own: str, top: int) -> list[Resem
     return sorted(found, key=lambda item: (-item.score, item.photo, item.region))[:top]
 
 
-def _pixels(tx: Transaction, key: str, regions: hierarchies.Indexed) -> tuple[Array, Array, Tree]:
-    pixels, labels, leaf_region = codec.unpack_pixels(codec.load(tx, key))
-    return pixels, labels, replace(regions.hierarchy.tree, leaf_region=leaf_region)
-
-
 def _tile(tx: Transaction, rank: int, item: Resemblance) -> Tile:
-    pixels, labels, tree = _pixels(tx, item.key, hierarchies.load(tx, item.key))
-    return Tile(cut_out(pixels, tree.members[item.region][labels]), f"{rank}.  {item.score:.2f}", item.photo)
+    shown = stored_regions(tx, item.key)
+    return Tile(cut_out(shown.photo.pixels, shown.mask(item.region)), f"{rank}.  {item.score:.2f}", item.photo)
 
 
 def _save(tx: Transaction, subject: _Subject, box: Sequence[int], found: list[Resemblance]) -> None:
     """A search replaces an earlier one with the same box."""
     images.add(tx, [subject.new] if subject.new else [])
-    asked: Row = {"source": subject.key, **dict(zip(hierarchies.BOX, box, strict=True))}
-    kept = [row for row in rows.links(tx, RESEMBLES, pgid=[subject.key]) if row | asked != row]
-    rows.delete_links(tx, RESEMBLES, pgid=[subject.key])
+    asked: Row = {"source": subject.photo.key, **dict(zip(hierarchies.BOX, box, strict=True))}
+    kept = [row for row in rows.links(tx, RESEMBLES, pgid=[subject.photo.key]) if row | asked != row]
+    rows.delete_links(tx, RESEMBLES, pgid=[subject.photo.key])
     new = [asked | {"target": region_id(item.key, item.region), "score": item.score} for item in found]
     rows.create_links(tx, RESEMBLES, kept + new)

@@ -13,7 +13,7 @@ from partgraph.detections import Mask
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.corrections import corrected, found_again
 from partgraph.learning.supervision import mark
-from partgraph.queries import categories, images, rows
+from partgraph.queries import categories, images, revisions, rows
 from partgraph.queries.engine import Transaction
 
 BATCH = 32  # photos whose stored data is read at a time
@@ -59,7 +59,7 @@ def _merge(tx: Transaction, kept: str, absorbed: str) -> int:
     for item in (stored, other):
         growing.require_learned(item.category)
     findings = []
-    for batch in batches(growing.current(tx, other.pgid), BATCH):
+    for batch in batches(revisions.current(tx, other.pgid), BATCH):
         theirs = {item.photo: item for item in categories.read_evidence(tx, batch) if item.occurrences}
         ours = growing.evidence_of(tx, stored.pgid, list(theirs))
         for image in images.load(tx, list(theirs)):

@@ -7,11 +7,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from skimage.segmentation import find_boundaries
 
-from partgraph.formats.palette import COLOURS, font
+from partgraph.formats.palette import ACCENT, COLOURS, FAINT, INK, RULE, font
 from partgraph.scene import Array
 
 TILE, GAP, ROW, HEADING = 104, 20, 170, 64  # pixels
-INK, FAINT, ARC, RING = "#1c2430", "#667080", "#ced4da", "#d9480f"
 
 
 def regions_tile(labels: Array, photo: Array | None = None) -> Image.Image:
@@ -56,10 +55,10 @@ def closure_picture(
             at[node] = (place + 0.5) * width / len(row), HEADING + (len(rows) - 1 - level) * ROW + TILE / 2 + 10
     towards = nx.ancestors(graph, median) | {median}
     for lower, upper in sorted(graph.edges, key=lambda arc: arc[1] in towards):
-        draw.line([at[lower], at[upper]], *((FAINT, 2) if upper in towards else (ARC, 1)))
+        draw.line([at[lower], at[upper]], *((FAINT, 2) if upper in towards else (RULE, 1)))
     for node, (x, y) in at.items():
         box = (x - TILE / 2 - 5, y - TILE / 2 - 3, x + TILE / 2 + 5, y + TILE / 2 + 9)
-        draw.rounded_rectangle(box, 12, "white", *((RING, 4) if node == median else (ARC, 1)))
+        draw.rounded_rectangle(box, 12, "white", *((ACCENT, 4) if node == median else (RULE, 1)))
         image.paste(tiles[node], (round(x - tiles[node].width / 2), round(y - 5 - tiles[node].height / 2)))
         draw.text((x, y + TILE / 2 + 4), f"{drawn.nodes[node]['size']} | {sums[node]}", INK, font(12), anchor="md")
     return image

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
-from partgraph.formats.sheet import ACCENT, FAINT, HEADING, MARGIN, PALE, Sheet
+from partgraph.formats.palette import ACCENT, FAINT, PALE
+from partgraph.formats.sheet import HEADING, MARGIN, Sheet
 from partgraph.scene import Array
 
 COLUMNS, TILE, GAP, CAPTION = 5, 160, 12, 38  # pixels, but for the first

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from partgraph.formats.sheet import ACCENT, FAINT, HEADING, INK, MARGIN, PALE, RULE, Sheet
+from partgraph.formats.palette import ACCENT, FAINT, INK, PALE, RULE
+from partgraph.formats.sheet import HEADING, MARGIN, Sheet
 from partgraph.relations import Cue
 
 MOST_CARDS, COLUMNS = 18, 3

@@ -2,12 +2,12 @@
 
 from PIL import Image, ImageDraw
 
-from partgraph.formats.palette import font
+from partgraph.formats.palette import ACCENT, FAINT, INK, font
 from partgraph.results import Evaluation
 
 SIDE, LEFT, TOP, RIGHT, BOTTOM = 420, 64, 84, 36, 56  # pixels
 FINE = 2  # It is drawn this many times larger, for smooth lines.
-INK, FAINT, GRID, CURVE, POINT = "#1c2430", "#667080", "#e3e6ea", "#1c64d8", "#d9480f"
+GRID, CURVE = "#e3e6ea", "#1c64d8"
 
 
 def curve_picture(result: Evaluation) -> Image.Image:
@@ -33,6 +33,6 @@ def curve_picture(result: Evaluation) -> Image.Image:
     if points := [at(recall, precision) for _, recall, precision in result.curve]:
         draw.line([at(0, result.curve[0][2]), *points], CURVE, 2 * FINE, "curve")
         _, recall, precision = result.curve[min(result.instances, result.detections) - 1]
-        draw.circle(at(recall, precision), 5 * FINE, POINT)
-        write(0.97, 0.03, f"recall {recall:.2f} at precision {precision:.2f}", "rs", POINT)
+        draw.circle(at(recall, precision), 5 * FINE, ACCENT)
+        write(0.97, 0.03, f"recall {recall:.2f} at precision {precision:.2f}", "rs", ACCENT)
     return image.reduce(FINE)

@@ -7,21 +7,21 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from partgraph.formats.palette import font
+from partgraph.formats.palette import ACCENT, FAINT, INK, PALE, font
 from partgraph.scene import Array
 
 EXAMPLES = 3
 CROP, GAP, CAPTION = 76, 4, 24  # pixels
 CARD_WIDTH, CARD_HEIGHT = EXAMPLES * (CROP + GAP) + GAP, CROP + CAPTION + GAP
 COLUMN, ROW, MARGIN, HEADING = CARD_WIDTH + 130, CARD_HEIGHT + 12, 24, 64
-INK, FAINT, CONTAINS, NEIGHBOUR = "#1c2430", "#667080", "#9aa3af", "#d9480f"
+CONTAINS = "#9aa3af"
 
 
 def example(pixels: Array, mask: Array, whole: Array) -> Image.Image:
     """A square crop around the object `whole`, pale outside the part's `mask`."""
     rows, columns = ndimage.find_objects(whole.astype(np.uint8))[0]
     crop = np.where(mask[..., None], pixels, 200 + pixels.mean(axis=2, keepdims=True) * 0.2)[rows, columns]
-    return ImageOps.pad(Image.fromarray(crop.astype(np.uint8)), (CROP, CROP), color="#f1f3f5")
+    return ImageOps.pad(Image.fromarray(crop.astype(np.uint8)), (CROP, CROP), color=PALE)
 
 
 def diagram(
@@ -50,7 +50,7 @@ def diagram(
         if strength and one in at and other in at and at[one][0] == at[other][0] and at[one][1] < at[other][1]:
             right, top, bottom = at[one][0] + CARD_WIDTH, at[one][1] + CARD_HEIGHT // 2, at[other][1] + CARD_HEIGHT // 2
             bulge = min(70, 12 + (bottom - top) // 12)
-            draw.arc((right - bulge, top, right + bulge, bottom), -90, 90, NEIGHBOUR, 1 + round(8 * strength))
+            draw.arc((right - bulge, top, right + bulge, bottom), -90, 90, ACCENT, 1 + round(8 * strength))
     for part, (x, y) in at.items():
         draw.rounded_rectangle((x, y, x + CARD_WIDTH, y + CARD_HEIGHT), 6, "white", CONTAINS)
         node = graph.nodes[part]

@@ -7,28 +7,27 @@ from PIL import Image, ImageDraw, ImageOps
 
 from partgraph.detections import PhotoDetections
 from partgraph.formats.overlay import overlay
-from partgraph.formats.palette import font
+from partgraph.formats.palette import PALE, font
+from partgraph.run_lengths import sampled
 
 LONGEST = 800  # pixels of a side
 TILE, CAPTION, GAP = (300, 225), 20, 6  # pixels
 ACROSS, MOST = 3, 12  # photos on a sheet
-GROUND = "#e9ecef"
 
 
 def preview(photo: PhotoDetections) -> Image.Image:
     scale = min(1, LONGEST / max(photo.size))
     size = max(1, round(photo.size[0] * scale)), max(1, round(photo.size[1] * scale))
-    picture = Image.fromarray(photo.file.read().pixels).resize(size) if photo.file else Image.new("RGB", size, GROUND)
-    rows, columns = (((np.arange(size[axis]) + 0.5) * photo.size[axis] / size[axis]).astype(int) for axis in (1, 0))
+    picture = Image.fromarray(photo.file.read().pixels).resize(size) if photo.file else Image.new("RGB", size, PALE)
     owners, parts = np.zeros((2, size[1], size[0]), np.int32)
     shown = []
     for found in photo.detections:
-        if (inside := found.mask.to_array()[np.ix_(rows, columns)] & (owners == 0)).any():
+        if (inside := sampled(found.mask, owners) & (owners == 0)).any():
             shown.append(found)
             owners[inside] = len(shown)
             level = sorted([*found.missing, *(part.name for part in found.parts)])
             for part in found.parts:
-                parts[part.mask.to_array()[np.ix_(rows, columns)]] = level.index(part.name)
+                parts[sampled(part.mask, owners)] = level.index(part.name)
     return overlay(np.asarray(picture), shown, owners, parts)
 
 
@@ -39,7 +38,7 @@ def contact_sheet(photos: Sequence[PhotoDetections]) -> Image.Image:
     draw = ImageDraw.Draw(sheet)
     for number, photo in enumerate(shown):
         left, top = number % ACROSS * width, number // ACROSS * height
-        sheet.paste(ImageOps.pad(preview(photo), TILE, color=GROUND), (left, top))
+        sheet.paste(ImageOps.pad(preview(photo), TILE, color=PALE), (left, top))
         draw.text((left, top + TILE[1] + 2), f"{photo.name[-36:]}: {len(photo.detections)} found", "black", font(13))
     draw.text((0, down * height), f"{len(shown)} of {len(photos)} photos", "grey", font(13))
     return sheet

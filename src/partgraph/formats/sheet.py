@@ -2,11 +2,10 @@
 
 from PIL import Image, ImageDraw
 
-from partgraph.formats.palette import font
+from partgraph.formats.palette import FAINT, INK, font
 from partgraph.formats.tables import printable
 
 MARGIN, HEADING, NARROWEST = 24, 68, 640  # pixels
-INK, FAINT, RULE, PALE, ACCENT = "#1c2430", "#667080", "#c5cbd3", "#f1f3f5", "#d9480f"
 
 
 class Sheet:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from PIL import Image
 
-from partgraph.formats.sheet import ACCENT, FAINT, HEADING, MARGIN, RULE, Sheet
+from partgraph.formats.palette import ACCENT, FAINT, RULE
+from partgraph.formats.sheet import HEADING, MARGIN, Sheet
 
 CROP, GAP, NAMES, ARCS, LABEL = 76, 8, 110, 70, 34  # pixels
 

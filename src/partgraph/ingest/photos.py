@@ -57,6 +57,10 @@ class PhotoFile:
         size, pixels = self._decoded(most)
         return Photo(key, self.name, size, np.asarray(pixels))
 
+    def in_full(self, photo: Photo) -> Photo:
+        """What `read` gave, or the file read again if that was reduced."""
+        return photo if photo.pixels.shape[1::-1] == photo.size else self.read(MOST_PIXELS)
+
     def portable(self) -> tuple[str, bytes]:
         """The suffix and content of a file in which every tool sees the same upright photo: this one, if it will do."""
         suffix, lossy = self.path.suffix.lower(), False

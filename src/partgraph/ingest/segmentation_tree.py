@@ -7,9 +7,7 @@ from partgraph.scene import Array, Leaves, Tree
 
 FINEST_REGIONS = 80  # The tree has between this many regions and twice as many.
 PERSISTENCE = 1.3  # A region stays if it lasts until the contrast is this many times that at which it formed.
-PROJECTED_WIDTH = (
-    48  # Random projections of tokens keep their distances well enough for merging, at an eighth the cost.
-)
+PROJECTED_WIDTH = 48  # Random projections of tokens keep their distances well enough, at an eighth of the cost.
 COLOUR_SCALE = 120  # CIELAB units that count as much as a unit of distance between tokens
 PLAIN_WEIGHT = 0.25  # What a leaf with no salience weighs; salient things get more, and smaller, regions.
 MOST_SALIENCE = 3  # so that an eye or a badge does not take the regions of a whole object

@@ -50,6 +50,6 @@ def _figure(scene: Scene, evidence: Sequence[Evidence], objects: Sequence[Array]
     """The leaves of the objects, and the patches that are either on them or were known to be ground."""
     figure = np.any([np.zeros(len(scene.leaves), bool), *objects], axis=0)
     known = figure_shares(scene, figure) > 127
-    counted = [item for item in evidence if item.occurrences or item.labels]
+    counted = [item for item in evidence if item.teaches]
     ground = [(item.figure < 128) & (item.lesson.known if item.lesson else True) for item in counted]
     return figure, known | (np.all(ground, axis=0) if ground else False)

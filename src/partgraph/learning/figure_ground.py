@@ -29,8 +29,8 @@ def figure_shares(scene: Scene, inside: Array) -> Array:
 
 
 def with_photo(sums: FigureGround, patches: Patches, evidence: Evidence, sign: int = 1) -> FigureGround:
-    """Count a photo in or, with a `sign` of -1, out. One with neither occurrences nor labels says nothing."""
-    if not evidence.occurrences and not evidence.labels:
+    """Count a photo in or, with a `sign` of -1, out."""
+    if not evidence.teaches:
         return sums
     known = evidence.lesson.known if evidence.lesson else None
     return with_figure(sums, patches, evidence.figure, known, sign * (LABELLED if evidence.labels else 1))

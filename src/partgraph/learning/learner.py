@@ -157,9 +157,8 @@ def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array
 
 def _finding(whole: Array, scene: Scene, figure: Array) -> Finding:
     proposals = propose(scene, figure)
-    odds = proposals.odds_given(
-        USUAL_REPETITION, unit(scene.pool(proposals.members)) @ whole
-    )  # There are no parts yet.
+    coverage = unit(scene.pool(proposals.members)) @ whole  # There are no parts to count yet.
+    odds = proposals.odds_given(USUAL_REPETITION, coverage)
     sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
     return Finding(scene, figure, [subgraph(scene, inside) for inside in _instructive(scene, proposals.members[sure])])
 

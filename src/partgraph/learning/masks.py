@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 from PIL import Image
-from pycocotools import mask as coco
 from scipy import ndimage
 
-from partgraph.detections import Detection, Mask, PartMask, PartMatch
+from partgraph.detections import Detection, PartMask, PartMatch
 from partgraph.exemplar import meta_region_name
 from partgraph.learning.model import Instance
 from partgraph.learning.tiling import tile
+from partgraph.run_lengths import encode, runs
 from partgraph.scene import Array, Photo, Scene
 
 REACH = 3.0  # working pixels; how far an edge may move to where the colours change
@@ -123,22 +123,3 @@ def tiled_detection(
     masks = [PartMask(part, name, encode(starts, values == n, size)) for n, (part, name) in enumerate(parts, 1)]
     present, missing = tuple(p for p in masks if p.mask.area), tuple(p.name for p in masks if not p.mask.area)
     return Detection(category, round(score, 4), encode(starts, values > 0, size), present, (), missing)
-
-
-def runs(tiles: Array, corner: tuple[int, int], height: int) -> tuple[Array, Array]:
-    """Where the runs of a crop start, counted down the columns of the whole photo, and their values."""
-    padded = np.pad(tiles, ((1, 1), (0, 0)))
-    y, x = np.divmod(np.flatnonzero(padded[1:] != padded[:-1]), tiles.shape[1])
-    order = np.argsort(x, kind="stable")  # Sorting the few starts is faster than turning all the pixels.
-    return ((x + corner[0]) * height + y + corner[1])[order], padded[y + 1, x][order]
-
-
-def encode(starts: Array, chosen: Array, size: tuple[int, int]) -> Mask:
-    """The mask of the chosen runs. No array of the photo's size is made."""
-    width, height = size
-    flips, times = np.unique(starts[np.diff(chosen, prepend=False)], return_counts=True)
-    flips = flips[(times % 2 == 1) & (flips < width * height)]  # A run may end a column and go on in the next.
-    counts = np.diff(flips, prepend=0, append=width * height).tolist()
-    rle = coco.frPyObjects({"size": [height, width], "counts": counts}, height, width)
-    x, y, across, down = (int(value) for value in coco.toBbox(rle))
-    return Mask(size, rle["counts"].decode(), int(coco.area(rle)), (x, y, across, down))

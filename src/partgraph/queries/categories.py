@@ -150,9 +150,7 @@ def _showing(found: Iterable[Row]) -> list[Row]:
 
 def _latest(tx: Transaction, pgid: str, occurrences: int) -> list[Evidence]:
     """The evidence that holds the last so many occurrences."""
-    history = revisions.history(tx, pgid)
-    counted = _showing(revisions.evidence(tx, history, len(history)))
-    return list(read_evidence(tx, counted[-occurrences:]))
+    return list(read_evidence(tx, _showing(revisions.current(tx, pgid))[-occurrences:]))
 
 
 def _link_evidence(tx: Transaction, pgid: str, category: Category, found: list[Row], items: Iterable[Evidence]) -> None:

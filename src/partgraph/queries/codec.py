@@ -60,6 +60,8 @@ def pack_evidence(evidence: Evidence) -> bytes:
         arrays |= {f"exemplar_{name}": array for name, array in vars(evidence.exemplar).items()}
     if evidence.lesson:
         arrays |= {f"lesson_{name}": array for name, array in vars(evidence.lesson).items()}
+    if evidence.texel:
+        arrays["texel"] = _as_array(evidence.texel)
     return _pack(figure=evidence.figure, **arrays)
 
 
@@ -67,7 +69,8 @@ def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     arrays = _unpack(blob)
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
     exemplar, lesson = _optional(Exemplar, "exemplar", arrays), _optional(Lesson, "lesson", arrays)
-    return Evidence(photo, arrays["figure"], found, exemplar, lesson)
+    texel = json.loads(arrays["texel"].tobytes()) if "texel" in arrays else {}
+    return Evidence(photo, arrays["figure"], found, exemplar, lesson, texel)
 
 
 def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
@@ -84,11 +87,11 @@ def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
         "pairs": list(closure.pairs.items()),
         "cut_short": closure.cut_short,
     }
-    return _pack(json=np.frombuffer(json.dumps(plain).encode(), np.uint8))
+    return pack_json(plain)
 
 
 def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
-    plain = json.loads(_unpack(blob)["json"].tobytes())
+    plain = unpack_json(blob)
     nodes = [Abstraction({number: tuple(partition) for number, partition in node}) for node in plain["nodes"]]
     arcs = {(lower, upper): tuple(merging) for (lower, upper), merging in plain["arcs"]}
     pairs = {(one, other): common for (one, other), common in plain["pairs"]}
@@ -106,6 +109,18 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
     union = Union(*(arrays[f.name] for f in fields(Union)))
     lookalikes = arrays.get("lookalikes", union.descriptors[:0])  # Format 1 has none.
     return union, FigureGround(arrays["gram"], arrays["moment"], lookalikes)
+
+
+def pack_json(plain: Any) -> bytes:
+    return _pack(json=_as_array(plain))
+
+
+def unpack_json(blob: bytes) -> Any:
+    return json.loads(_unpack(blob)["json"].tobytes())
+
+
+def _as_array(plain: Any) -> Array:
+    return np.frombuffer(json.dumps(plain).encode(), np.uint8)
 
 
 def _pack(**arrays: Any) -> bytes:

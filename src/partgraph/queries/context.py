@@ -3,15 +3,11 @@
 What each photo has added to them is kept in a blob, so that it can be taken back when its detections change.
 """
 
-import io
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from partgraph.learning.context import Layout, Sums, count
-from partgraph.queries import rows
+from partgraph.queries import codec, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import layout_id
 from partgraph.queries.schema import OCCURS_WITH, SEARCHED
@@ -53,8 +49,7 @@ def refresh(tx: Transaction, keys: list[str]) -> None:
         totals.count(counted.get(key, {}), -1)
         totals.count(layout)
         if layout:
-            np.savez_compressed(buffer := io.BytesIO(), json=np.frombuffer(json.dumps(layout).encode(), np.uint8))
-            tx.put(layout_id(key), buffer.getvalue())
+            tx.put(layout_id(key), codec.pack_json(layout))
     rows.replace_nodes(tx, "Tally", totals.tallies())
     rows.replace_links(tx, OCCURS_WITH, links, totals.links())
 
@@ -82,5 +77,4 @@ def _layouts(tx: Transaction, keys: list[str]) -> dict[str, Layout]:
 
 def _counted(tx: Transaction, keys: list[str]) -> dict[str, Layout]:
     blobs = tx.get_many([layout_id(key) for key in keys])
-    arrays = ((key, blobs[layout_id(key)]) for key in keys if layout_id(key) in blobs)
-    return {key: json.loads(np.load(io.BytesIO(blob), allow_pickle=False)["json"].tobytes()) for key, blob in arrays}
+    return {key: codec.unpack_json(blobs[layout_id(key)]) for key in keys if layout_id(key) in blobs}

@@ -77,10 +77,12 @@ def now() -> str:
 
 
 def add(tx: Transaction, new: Revision) -> None:
-    state = json.dumps(
-        {"parts": new.parts, "names": new.part_names, "next": new.next_part, "closure": new.closure, "texel": new.texel}
-    )
-    rows.create_nodes(tx, "Revision", [vars(new) | {"pgid": revision_id(new.category, new.number), "state": state}])
+    rows.create_nodes(tx, "Revision", [_row(new)])
+
+
+def rewrite(tx: Transaction, changed: Sequence[Revision]) -> None:
+    """The past changes only to erase a photo from it."""
+    rows.update_nodes(tx, "Revision", map(_row, changed))
 
 
 def chain(revisions: Sequence[Revision], number: int) -> Iterator[int]:
@@ -96,6 +98,20 @@ def evidence(tx: Transaction, revisions: Sequence[Revision], number: int) -> lis
     found.sort(key=lambda row: (row["revision"], row["position"]))
     latest = {row["image"]: row for row in found}
     return [row for row in found if latest[row["image"]] is row]
+
+
+def current(tx: Transaction, category: str) -> list[Row]:
+    """The Evidence nodes that count now."""
+    found = history(tx, category)
+    return evidence(tx, found, len(found))
+
+
+def _row(one: Revision) -> Row:
+    state = {"parts": one.parts, "names": one.part_names, "next": one.next_part, "closure": one.closure}
+    return vars(one) | {
+        "pgid": revision_id(one.category, one.number),
+        "state": json.dumps(state | {"texel": one.texel}),
+    }
 
 
 def _revision(row: Row) -> Revision:

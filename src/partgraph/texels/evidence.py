@@ -10,7 +10,7 @@ from partgraph.learning.folding import refold
 from partgraph.scene import Array, Scene, unit
 from partgraph.texels.candidates import COLOUR, EDGE, SIZE, Candidate
 from partgraph.texels.discovery import Texture, exemplars
-from partgraph.texels.model import BAR, Texel, deviations, fold
+from partgraph.texels.model import BAR, Texel, deviations, fold, less
 
 
 def is_same_element(category: Category, texture: Texture) -> bool:
@@ -32,13 +32,13 @@ def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, 
         if category.union.occurrences
         else replace(Texel.blank(own.views, own.step), next_part=category.next_part)
     )
-    sample, whole = exemplars(texture.elements)
+    before, (sample, whole) = texel.to_json(), exemplars(texture.elements)
     texel, occurrences = fold(replace(texel, views=texel.views | own.views), sample, whole)
     kept = tuple(_on_scene(one, found, scene, size) for one, found in zip(occurrences, sample, strict=True))
     figure = np.zeros(len(scene.leaves), bool)
     for element in texture.elements:
         figure[_leaves(element.candidate, scene, size)[element.candidate.mask]] = True
-    evidence = Evidence(scene.key, figure_shares(scene, figure), kept)
+    evidence = Evidence(scene.key, figure_shares(scene, figure), kept, texel=less(texel.to_json(), before))
     grown = refold(category, [(evidence, scene.patches)], texel.parts.ids.tolist())
     return replace(grown, next_part=texel.next_part, texel=texel.to_json()), evidence
 

@@ -23,9 +23,7 @@ LOOK_WIDTH = 5
 @dataclass(frozen=True)
 class Interior:
     labels: Array  # under the candidate's box: 0 for the ground, 1 for the body, and then the spots
-    subgraph: (
-        Subgraph  # over those labels as leaves; its descriptors are looks, and each node cites itself as its region
-    )
+    subgraph: Subgraph  # over those labels as leaves; its descriptors are looks, and each node is its own region
 
 
 def interior(lab: Array, mask: Array, contrast: float) -> Interior:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -59,7 +60,7 @@ class Texel:
         union = replace(category.union, descriptors=looks)
         return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), kept["step"], category.next_part)
 
-    def to_json(self) -> dict[str, object]:
+    def to_json(self) -> dict[str, Any]:
         """What `Category.texel` keeps. A category's own descriptors are the backbone's, so the looks go here."""
         looks = dict(zip(map(str, self.union.ids), self.union.descriptors.round(4).tolist(), strict=True))
         return {"views": sorted(self.views), "step": self.step, "sums": self.sums.round(5).tolist(), "looks": looks}
@@ -96,6 +97,14 @@ class Texel:
     def misfits(self, fits: Sequence[Fit]) -> Array:
         """(candidates,) what the match adds."""
         return (np.maximum([item.mismatch - self.mean[MISMATCH] for item in fits], 0) / self.spread[MISMATCH]) ** 2
+
+
+def less(kept: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    """One texel as JSON, less the sums of another."""
+    looks = {
+        part: np.subtract(look, other["looks"].get(part, 0)).round(4).tolist() for part, look in kept["looks"].items()
+    }
+    return kept | {"sums": np.subtract(kept["sums"], other["sums"]).round(5).tolist(), "looks": looks}
 
 
 def score(deviation: Array) -> Array:

@@ -1,7 +1,6 @@
 """From elements to detections at a photo's full size. The cost follows the elements' area, not the photo's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
@@ -9,30 +8,14 @@ from scipy import ndimage
 
 from partgraph.category import Category
 from partgraph.detections import Detection, Mask, PartMask, PartMatch
-from partgraph.learning.masks import encode, runs
 from partgraph.learning.part_graph import part_graph
+from partgraph.run_lengths import encode, runs
 from partgraph.scene import Array, Photo
 from partgraph.texels.model import Texel
 from partgraph.texels.search import Element
 from partgraph.texels.windows import Box
 
 SOFTNESS = 0.7  # pixels of a level; an outline that is enlarged is first blurred so much, and comes out smooth
-
-
-@dataclass(frozen=True)
-class SmallMask(Mask):
-    """A mask that keeps its pixels, since decoding a whole photo for each of thousands would take minutes."""
-
-    inside: Array = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, inside: Array, box: Box, size: tuple[int, int]) -> "SmallMask":
-        mask = encode(*runs(inside, (box[1].start, box[0].start), size[1]), size)
-        x, y, across, down = mask.box
-        return cls(**vars(mask), inside=inside[y - box[0].start :, x - box[1].start :][:down, :across])
-
-    def crop(self) -> Array:
-        return self.inside.copy()
 
 
 class Canvas:
@@ -57,17 +40,18 @@ class Canvas:
             self._taken[box] |= tiles > 0
             shown = {part: tiles == place for place, part in enumerate(level.tolist(), 1)}
             fit, area = element.fit, element.candidate.interior.subgraph.graph.area
-            parts = tuple(
-                PartMask(ids[n], names[n], SmallMask.of(on, box, self._size)) for n, on in shown.items() if on.any()
-            )
+            parts = tuple(PartMask(ids[n], names[n], self._mask(on, box)) for n, on in shown.items() if on.any())
             matches = tuple(
                 PartMatch(ids[part], names[part], round(float(alike), 3), round(float(share), 3))
                 for part, alike, share in zip(fit.parts, fit.affinity, area[fit.nodes], strict=True)
             )
             missing = tuple(names[part] for part, on in shown.items() if not on.any())
-            mask = parts[0].mask if len(parts) == 1 else SmallMask.of(tiles > 0, box, self._size)
+            mask = parts[0].mask if len(parts) == 1 else self._mask(tiles > 0, box)
             self.detections.append(Detection(category.name, round(element.score, 4), mask, parts, matches, missing))
             self._paint(box, tiles)
+
+    def _mask(self, inside: Array, box: Box) -> Mask:
+        return encode(*runs(inside, (box[1].start, box[0].start), self._size[1]), self._size)
 
     def _enlarged(self, element: Element, tiles: Array) -> tuple[Box, Array]:
         one = element.candidate

@@ -1,6 +1,5 @@
 """What the pages about categories show."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -73,9 +72,7 @@ def history() -> list[dict[str, Any]]:
 
 @routes.get("/taxonomy")
 def taxonomy() -> dict[str, Any]:
-    with ThreadPoolExecutor() as pool:  # On the embedded store each query starts a process.
-        rows, members = pool.map(graph.query, ["taxonomy", "subcategories"])
-    return {"rows": rows, "members": members}
+    return {"rows": graph.query("taxonomy"), "members": graph.query("subcategories")}
 
 
 def _example(example: Example) -> dict[str, Any]:

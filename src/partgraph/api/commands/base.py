@@ -23,10 +23,17 @@ Paths: TypeAlias = "Source | Iterable[Source]"
 def as_paths(paths: Paths) -> list[Path]:
     """Images and arrays become paths that carry them. An array of four dimensions is several photos."""
     one = isinstance(paths, str) or not isinstance(paths, Iterable) or getattr(paths, "ndim", 1) in (0, 2, 3)
-    return [_as_path(source) for source in ([paths] if one else cast(Iterable[Any], paths))]
+    return [as_path(source) for source in ([paths] if one else cast(Iterable[Any], paths))]
 
 
-def _as_path(source: Any) -> Path:
+def as_stored(photo: Source) -> str:
+    """What finds a photo in the store: its file, name or key as given, or the key of an image."""
+    if isinstance(photo, str):
+        return photo
+    return path.file.key() if hasattr(path := as_path(photo), "file") else path.as_posix()
+
+
+def as_path(source: Any) -> Path:
     if isinstance(source, str | os.PathLike):
         return source if isinstance(source, Path) else Path(source)
     from partgraph.ingest.photos import HeldPhoto

@@ -1,10 +1,9 @@
 """Taxonomy, context and search by example."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from partgraph.api.commands.base import Commands, PathLike
+from partgraph.api.commands.base import Commands, PathLike, Source, as_path
 from partgraph.relations import Branch, Cue, Resemblance
 
 TOP = 10
@@ -25,7 +24,7 @@ class RelationCommands(Commands):
 
     def similar(
         self,
-        photo: PathLike,
+        photo: Source,
         *,
         box: Sequence[int] | None = None,
         top: int = TOP,
@@ -34,9 +33,9 @@ class RelationCommands(Commands):
     ) -> list[Resemblance]:
         """The regions of other stored photos that are most like what stands out in a photo, or lies in a box of it.
 
-        The photo is a file, or a stored photo's name or key, and `box` is x, y, width and height. `out` gets a contact
-        sheet; `save` stores the photo and the results, for the query `similar`.
+        The photo is a file, an image, or a stored photo's name or key, and `box` is x, y, width and height. `out` gets
+        a contact sheet; `save` stores the photo and the results, for the query `similar`.
         """
         from partgraph.api.similar import similar
 
-        return similar(self._workspace, os.fspath(photo), box, top, None if out is None else Path(out), save)
+        return similar(self._workspace, as_path(photo), box, top, None if out is None else Path(out), save)

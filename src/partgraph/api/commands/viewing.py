@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from partgraph.api.commands.base import Commands, PathLike, Source, as_paths
+from partgraph.api.commands.base import Commands, PathLike, Source, as_paths, as_stored
 from partgraph.detections import Mask
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ REVIEWED_PHOTOS = 100  # about half a minute's search
 
 
 class ViewerCommands(Commands):
-    """A stored photo is given by its file, its stored name or its key."""
+    """A stored photo is given as it was ingested, or by its stored name or key."""
 
     def photos(self, *, search: str = "", category: str | None = None, start: int = 0, count: int = 50) -> PhotoPage:
         """The store's copies of the photos that have `search` in their name and are known to show the category."""
@@ -51,17 +50,17 @@ class ViewerCommands(Commands):
 
         return self._store.read(lambda tx: abstraction_examples(tx, category, abstraction))
 
-    def regions(self, photo: PathLike) -> Regions:
+    def regions(self, photo: Source) -> Regions:
         """A stored photo's hierarchy, with the pixels of each region."""
         from partgraph.api.examining import regions
 
-        return self._store.read(lambda tx: regions(tx, os.fspath(photo)))
+        return self._store.read(lambda tx: regions(tx, as_stored(photo)))
 
-    def explain(self, photo: PathLike) -> list[Candidate]:
+    def explain(self, photo: Source) -> list[Candidate]:
         """What the categories, as they are now, find in a stored photo, near misses too; best first."""
         from partgraph.api.examining import explain
 
-        return explain(self._workspace, os.fspath(photo))
+        return explain(self._workspace, as_stored(photo))
 
     def preview(self, photo: Source) -> tuple[Regions, list[Candidate]]:
         """`regions` and `explain` for a file or an image, which is not stored."""
@@ -103,16 +102,14 @@ class ViewerCommands(Commands):
 
         return review(self._workspace, category, start, count, limit, None if out is None else Path(out))
 
-    def judge(
-        self, category: str, photo: PathLike, correct: bool, *, outline: Mask | Sequence[int] | None = None
-    ) -> int:
+    def judge(self, category: str, photo: Source, correct: bool, *, outline: Mask | Sequence[int] | None = None) -> int:
         """Teach a category that an outline in a stored photo is one of it, or something else; return the revision.
 
         `outline` is a mask, or the box of a detection or a near miss. If the photo has only one, it can be left out.
         """
         from partgraph.api.correcting import judge
 
-        return judge(self._workspace, category, os.fspath(photo), correct, outline)
+        return judge(self._workspace, category, as_stored(photo), correct, outline)
 
     def verdicts(self, category: str) -> list[Verdict]:
         """The verdicts that stand, oldest first."""
