@@ -3,7 +3,7 @@ import pytest
 
 from partgraph.category import Category
 from partgraph.learning.discovery import PARTNERS, shortlist
-from partgraph.learning.graph_union import add, assign, establish
+from partgraph.learning.graph_union import establish, unite
 from partgraph.learning.part_graph import part_graph
 from partgraph.learning.scoring import typical_cosine
 from partgraph.learning.subgraphs import Subgraph
@@ -27,11 +27,7 @@ def view(looks):
 
 
 def fold(views):
-    union, next_part = Category.blank("x", WIDTH).union, 1
-    for looks in views:
-        occurrence = assign(union, view(looks), next_part)
-        union, next_part = add(union, occurrence), max(next_part, occurrence.parts.max() + 1)
-    return establish(union)
+    return establish(unite(Category.blank("x", WIDTH).union, map(view, views), 1)[0])
 
 
 def test_partial_views_are_stitched_into_one_graph():

@@ -37,6 +37,14 @@ class Lesson:
 
 
 @dataclass(frozen=True)
+class Cores:
+    """What one photo adds to `Union.cores`."""
+
+    parts: Array  # (parts,) ids
+    sums: Array  # (parts, width + 1)
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one photo contributed to a category. A photo without the object has no occurrences."""
 
@@ -46,6 +54,7 @@ class Evidence:
     exemplar: Exemplar | None = None  # in an abstracted class
     lesson: Lesson | None = None
     texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `Category.texel`
+    cores: Cores | None = None
 
     @property
     def teaches(self) -> bool:
@@ -73,6 +82,7 @@ class Union:
     properties: Array  # (nodes, len(PROPERTIES))
     squares: Array  # (nodes, len(PROPERTIES)) of the properties
     descriptors: Array  # (nodes, width)
+    cores: Array  # (nodes, width + 1) the tokens nearest to each, a 1 appended; an occurrence weighs 1 in all
     together: Array  # (nodes, nodes) occurrences that had both
     contains: Array  # (nodes, nodes)
     adjacent: Array  # (nodes, nodes) occurrences in which they were neighbours
@@ -82,7 +92,8 @@ class Union:
     def blank(cls, ids: Array, width: int, born: int = 0) -> "Union":
         """Nodes that no occurrence supports yet."""
         count, columns = len(ids), len(PROPERTIES)
-        sums = [np.zeros((count, *shape)) for shape in [(2,), (), (columns,), (columns,), (width,), *[(count,)] * 4]]
+        shapes = [(2,), (), (columns,), (columns,), (width,), (width + 1,), *[(count,)] * 4]
+        sums = [np.zeros((count, *shape)) for shape in shapes]
         return cls(ids, ids == WHOLE, np.full(count, born), *sums)
 
     def __len__(self) -> int:

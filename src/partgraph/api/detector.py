@@ -16,6 +16,7 @@ from partgraph.learning.detection import candidates, winners
 from partgraph.learning.masks import render, snapped
 from partgraph.learning.model import Instance, MetaRegions
 from partgraph.learning.rotations import turned_scenes
+from partgraph.learning.splitting import SURELY_WHOLE
 from partgraph.queries.detections import Searched
 from partgraph.queries.engine import Transaction
 from partgraph.queries.store import Store
@@ -24,8 +25,6 @@ from partgraph.vocabulary import THRESHOLD, Level
 
 if TYPE_CHECKING:
     from partgraph.abstraction.generic_model import GenericModel
-
-SURELY_WHOLE = 2.5  # log-odds
 
 
 @dataclass(frozen=True)

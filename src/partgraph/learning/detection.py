@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from partgraph.learning.cores import strangeness
 from partgraph.learning.figure_ground import adapted_belief, belief
 from partgraph.learning.model import Instance, Model
 from partgraph.learning.outline import Outliner
@@ -16,6 +17,7 @@ from partgraph.scene import Array, Scene
 
 SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one outline.
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
+STRANGE = 1.5  # the belief lost by what is like no part, such as something in front of the object
 NEARLY = 0.1  # the score from which something in an empty photo is remembered as a lookalike
 
 
@@ -33,7 +35,10 @@ def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model]
     count, group = connected_components(common > SAME_FIGURE * (own[:, None] + own - common), directed=False)
     for chosen in (np.flatnonzero(group == number).tolist() for number in range(count)):
         alike = [models[index] for index in chosen]
-        yield alike, adapted_belief(np.mean([model.weights for model in alike], axis=0), scene)
+        values = adapted_belief(np.mean([model.weights for model in alike], axis=0), scene)
+        if all(model.parts.cored for model in alike):
+            values -= STRANGE * strangeness(scene, np.concatenate([model.parts.looks["fine"] for model in alike]))
+        yield alike, values
 
 
 def with_lookalikes(model: Model, scene: Scene, marks: Marks) -> Marks:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from partgraph.category import Category, Evidence, FigureGround, Lesson, Union
+from partgraph.learning.cores import find_cores, with_cores
 from partgraph.learning.figure_ground import figure_shares, with_photo
-from partgraph.learning.graph_union import add, assign, establish
+from partgraph.learning.graph_union import add, establish, unite
 from partgraph.learning.subgraphs import Subgraph
 from partgraph.scene import Array, Patches, Scene
 
@@ -24,19 +25,18 @@ class Finding:
     lesson: Lesson | None = None
 
 
-def fold(category: Category, findings: Iterable[Finding]) -> tuple[Category, list[Evidence]]:
+def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, list[Evidence]]:
     """Add findings to a category, one occurrence at a time."""
     union, sums, next_part, evidence = category.union, category.figure_ground, category.next_part, []
     for finding in findings:
-        occurrences = []
-        for found in finding.occurrences:
-            occurrences.append(assign(union, found, next_part))
-            union = add(union, occurrences[-1])
-            next_part = max(next_part, int(occurrences[-1].parts.max()) + 1)
+        union, occurrences, next_part = unite(union, finding.occurrences, next_part)
         figure = figure_shares(finding.scene, finding.figure)
         evidence.append(Evidence(finding.scene.key, figure, tuple(occurrences), lesson=finding.lesson))
         sums = _with_lookalikes(with_photo(sums, finding.scene.patches, evidence[-1]), evidence[-1])
-    return replace(category, union=establish(union), figure_ground=sums, next_part=next_part), evidence
+    union = establish(union)
+    cores = find_cores(union, [(one.scene, [found.inside for found in one.occurrences]) for one in findings])
+    evidence = [replace(item, cores=own) for item, own in zip(evidence, cores, strict=True)]
+    return replace(category, union=with_cores(union, cores), figure_ground=sums, next_part=next_part), evidence
 
 
 def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]], parts: Sequence[int]) -> Category:
@@ -44,13 +44,14 @@ def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]],
 
     A photo that comes without its patches is already counted in the regression of `blank`.
     """
-    union, sums = blank.union, blank.figure_ground
+    union, sums, cores = blank.union, blank.figure_ground, []
     for item, patches in evidence:
+        cores.append(item.cores)
         sums = _with_lookalikes(with_photo(sums, patches, item) if patches else sums, item)
         for occurrence in item.occurrences:
             union = add(union, occurrence, spared=parts)
     established = union.established | np.isin(union.ids, parts)
-    return replace(blank, union=replace(union, established=established), figure_ground=sums)
+    return replace(blank, union=replace(with_cores(union, cores), established=established), figure_ground=sums)
 
 
 def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: Iterable[Evidence]) -> Category:

@@ -4,7 +4,7 @@ Each occurrence is matched to the union so far; its matched nodes add to their p
 become new nodes. `assign` decides and `add` counts, so a union can be refolded from stored assignments alone.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
 
 import numpy as np
@@ -29,6 +29,15 @@ def union_graph(union: Union) -> RegionGraph:
     )
     descriptors = unit(union.descriptors).astype(np.float32)
     return RegionGraph(union.mean(union.area), union.mean(union.properties), descriptors, edges)
+
+
+def unite(union: Union, subgraphs: Iterable[Subgraph], next_part: int) -> tuple[Union, list[Occurrence], int]:
+    """The union with more occurrences, those occurrences, and the next number that is free for a part."""
+    occurrences = []
+    for found in subgraphs:
+        occurrences.append(assign(union, found, next_part))
+        union, next_part = add(union, occurrences[-1]), max(next_part, int(occurrences[-1].parts.max()) + 1)
+    return union, occurrences, next_part
 
 
 def assign(union: Union, found: Subgraph, next_part: int) -> Occurrence:

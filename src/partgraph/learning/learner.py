@@ -10,11 +10,12 @@ from functools import partial
 import numpy as np
 
 from partgraph.category import Category, Lesson
+from partgraph.learning.counting import count_occurrences, instructive, looks_of
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
 from partgraph.learning.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
 from partgraph.learning.folding import Finding
 from partgraph.learning.outline import Outliner, pieces
-from partgraph.learning.proposals import USUAL_REPETITION, disjoint, propose
+from partgraph.learning.proposals import propose
 from partgraph.learning.scoring import score, typical_cosine
 from partgraph.learning.subgraphs import subgraph
 from partgraph.learning.supervision import Marks
@@ -23,8 +24,6 @@ from partgraph.vocabulary import THRESHOLD
 
 ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that salience has around an object
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
-LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
-MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
 GUIDANCE = 0.45  # the say that the model so far has in a photo's first outline; it cannot start one alone
 FAINTEST = 0.3  # A model of few photos is faint on new ones, so its belief is scaled up, from this peak at least.
 LEAST_CONTRAST = 0.05  # in salience, of a figure against its ground
@@ -58,8 +57,7 @@ def find_occurrences(
         figures = _conforming(category, scenes, proposed, vote=[figure.any() for figure in figures])
     if not category.union.occurrences and sum(figure.any() for figure in figures) < FEWEST_PHOTOS:
         figures = [np.zeros_like(figure) for figure in figures]
-    whole = unit(category.union.descriptors[0] + _looks(scenes, figures).sum(axis=0))
-    return list(mapper(partial(_finding, whole), scenes, figures))
+    return count_occurrences(category, scenes, figures, mapper)
 
 
 def find_marked(
@@ -141,13 +139,9 @@ def _bounded(values: Array, outliner: Outliner, marks: Marks) -> Array:
     return outliner(marks.bound(values)) & marks.possible | (marks.figure > 0.5)
 
 
-def _looks(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
-    return np.array([unit(scene.pool(figure[None])[0]) for scene, figure in zip(scenes, figures, strict=True)])
-
-
 def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array], vote: list | bool) -> list[Array]:
     """Empty each figure that does not look like the category's occurrences and the other figures that `vote`."""
-    looks = _looks(scenes, figures)
+    looks = looks_of(scenes, figures)
     voters = looks * np.reshape(vote, (-1, 1))
     total, count = category.union.descriptors[0] + voters.sum(axis=0), category.union.occurrences + voters.any(1).sum()
     typical = float(typical_cosine(total, max(count, 1)))
@@ -155,27 +149,13 @@ def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array
     return [figure & (score(fitting, typical) >= THRESHOLD) for figure, fitting in zip(figures, fits, strict=True)]
 
 
-def _finding(whole: Array, scene: Scene, figure: Array) -> Finding:
-    proposals = propose(scene, figure)
-    coverage = unit(scene.pool(proposals.members)) @ whole  # There are no parts to count yet.
-    odds = proposals.odds_given(USUAL_REPETITION, coverage)
-    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
-    return Finding(scene, figure, [subgraph(scene, inside) for inside in _instructive(scene, proposals.members[sure])])
-
-
-def _instructive(scene: Scene, objects: Array) -> Array:
-    area = objects @ scene.leaves.area
-    largest = np.argsort(-area, kind="stable")[:MOST_OCCURRENCES]
-    return objects[largest[area[largest] >= LEAST_SHARE * area.max(initial=0)]]
-
-
 def _marked_finding(scene: Scene, figure: Array, marks: Marks) -> Finding:
     drawn = marks.figure > 0.5
     objects = np.array([*marks.objects, *(_in_box(scene, figure & ~drawn, box) for box in marks.boxes)], bool)
-    objects = _instructive(scene, objects.reshape(-1, len(figure)))
+    objects = objects.reshape(-1, len(figure))
     lesson = Lesson(np.frombuffer(marks.digest, np.uint8), _known(scene, marks), unit(scene.pool(marks.wrong)))
     shares = np.maximum(marks.figure, figure & ~drawn)
-    return Finding(scene, shares, [subgraph(scene, inside) for inside in objects], lesson)
+    return Finding(scene, shares, [subgraph(scene, inside) for inside in objects[instructive(scene, objects)]], lesson)
 
 
 def _in_box(scene: Scene, figure: Array, box: Array) -> Array:

@@ -9,7 +9,6 @@ from partgraph.category import Category
 from partgraph.learning.figure_ground import fit
 from partgraph.learning.graph_union import union_graph
 from partgraph.learning.part_graph import part_graph
-from partgraph.learning.proposals import census
 from partgraph.learning.scoring import SOFTNESS, bar, typical_likeness
 from partgraph.learning.subgraphs import Subgraph
 from partgraph.matching.regions import likeness, match_objects
@@ -34,10 +33,6 @@ class Model:
         self.typical = typical_likeness(self.parts.union)
         self.importance = self.parts.union.support * np.sqrt(self.graph.area)
         self.whole = self.graph.descriptors[0]
-
-    def census(self, scene: Scene, members: Array) -> tuple[Array, Array]:
-        fine = self.parts.levels["fine"]
-        return census(scene, self.graph.descriptors[fine], self.parts.union.area[fine], members)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from partgraph.category import Union
+from partgraph.learning.cores import merged
 from partgraph.learning.graph_union import select
-from partgraph.scene import Array
+from partgraph.learning.proposals import census
+from partgraph.scene import Array, Scene, unit
 
 COVER = 0.78  # A level has the fewest parts that, on average, cover this share of what all its nodes do.
 USUALLY = 0.25  # An edge is the model's if it held in this share of the occurrences of its rarer, or inner, end.
@@ -19,6 +21,14 @@ class PartGraph:
     parent: Array  # (parts,) the whole is its own parent
     neighbours: Array  # (parts, parts) mean strength, or 0
     levels: dict[str, Array]  # (parts,) bool, for "coarse" and "fine"; a part that is not split further can be both
+    looks: dict[str, Array]  # (parts of the level, width) the token that stands for each
+    shares: dict[str, Array]  # (parts of the level,) of an object
+    counted: Array  # (parts,) bool: the fine level as matching alone makes it, in which each wheel is a part
+    cored: bool  # whether the fine level is that of the cores
+
+    def census(self, scene: Scene, members: Array) -> tuple[Array, Array]:
+        descriptors = unit(self.union.descriptors[self.counted]).astype(np.float32)
+        return census(scene, descriptors, self.union.area[self.counted], members)
 
 
 def part_graph(union: Union) -> PartGraph:
@@ -32,7 +42,15 @@ def part_graph(union: Union) -> PartGraph:
     holds[0] = SELDOM
     often = union.adjacent / np.minimum(support, support[:, None]) >= USUALLY
     neighbours = union.strength / np.maximum(union.adjacent, 1) * often
-    return PartGraph(union, holds.argmax(axis=0), neighbours, {"coarse": coarse, "fine": fine})
+    levels = {"coarse": coarse, "fine": fine}
+    looks = {level: unit(union.descriptors[chosen]) for level, chosen in levels.items()}
+    shares = {level: area[chosen] for level, chosen in levels.items()}
+    mass = union.cores[:, -1].sum()
+    if cored := bool(mass > union.occurrences / 2):  # Occurrences that were stored in format 2 have added none.
+        cores = merged(union.cores)
+        levels["fine"] = kept = cores[:, -1] > 0
+        looks["fine"], shares["fine"] = cores[kept, :-1] / cores[kept, -1:], cores[kept, -1] / mass
+    return PartGraph(union, holds.argmax(axis=0), neighbours, levels, looks, shares, fine, cored)
 
 
 def _level(counts: Array, area: Array) -> Array:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import logit
 
 from partgraph.learning.model import AGREEMENT_ODDS, MOST_AGREEMENT, USUAL_AGREEMENT, Instance, Model, verify
@@ -21,7 +22,8 @@ from partgraph.scene import Array, Scene, unit
 RIVALS = 2  # the categories most like a proposal, which are matched to it
 SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
 HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
-LACKING = 0.03  # the coverage of parts that a scrap has to add, across such a gap
+LACKING = 0.02  # the coverage of parts that a scrap has to add, across such a gap
+SURELY_WHOLE = 2.5  # log-odds; less may be the head of something whose neck is hidden
 HOPELESS = -5.0  # log-odds below which a proposal is not matched; its score would be under 0.01
 
 
@@ -29,7 +31,7 @@ def split(scene: Scene, models: Sequence[Model], figure: Array, least: float) ->
     """The objects in a figure, without some that cannot score `least`."""
     proposals = propose(scene, figure)
     found = list(_best_first(scene, models, proposals, float(np.clip(logit(least), HOPELESS, 0))))
-    return _with_scraps(scene, proposals.members.sum(axis=0) > 0, found)
+    return _with_scraps(scene, proposals.members.sum(axis=0) > 0, _rejoined(scene, found))
 
 
 def _best_first(scene: Scene, models: Sequence[Model], proposals: Proposals, hopeless: float) -> Iterator[Instance]:
@@ -38,7 +40,7 @@ def _best_first(scene: Scene, models: Sequence[Model], proposals: Proposals, hop
     ranked, counts = np.argsort(-cosines, axis=1, kind="stable"), np.zeros((2, len(cosines)))
     for number in np.unique(ranked[:, 0]):
         own = ranked[:, 0] == number
-        counts[:, own] = models[number].census(scene, proposals.members[own])
+        counts[:, own] = models[number].parts.census(scene, proposals.members[own])
     odds = proposals.odds_given(*counts)
     hopes = (odds + AGREEMENT_ODDS * (MOST_AGREEMENT - USUAL_AGREEMENT)).tolist()
     queue: list[tuple[float, int, Instance | None]] = sorted((-h, n, None) for n, h in enumerate(hopes) if h > hopeless)
@@ -55,6 +57,29 @@ def _best_first(scene: Scene, models: Sequence[Model], proposals: Proposals, hop
             yield instance
 
 
+def _rejoined(scene: Scene, instances: list[Instance]) -> list[Instance]:
+    """What passes for a small object, apart from a sure one that lacks just those parts, is the rest of that one."""
+    sure, apart = [one for one in instances if one.single >= SURELY_WHOLE], []
+    for piece in (one for one in instances if one.single < SURELY_WHOLE):
+        hosts = (n for n, one in enumerate(sure) if piece.single >= 0 and _completes(scene, one, piece.inside))
+        if (host := next(hosts, None)) is None:
+            apart.append(piece)
+        else:
+            sure[host] = replace(sure[host], inside=sure[host].inside | piece.inside)
+    return sure + apart
+
+
+def _completes(scene: Scene, instance: Instance, scrap: Array) -> bool:
+    leaves, inside = scene.leaves, instance.inside
+    area = leaves.area @ inside
+    if leaves.area @ scrap > SCRAP * area:
+        return False
+    if cdist(leaves.centre[scrap], leaves.centre[inside]).min() > HIDDEN * area**0.5:
+        return False
+    _, coverage = instance.model.parts.census(scene, np.array([inside, inside | scrap]))
+    return bool(coverage[1] > coverage[0] + LACKING)
+
+
 def _with_scraps(scene: Scene, figure: Array, instances: list[Instance]) -> list[Instance]:
     """A leg or a tail that no object claimed goes to the nearest one; a head behind a post too, if that lacks one."""
     leaves = scene.leaves
@@ -66,10 +91,8 @@ def _with_scraps(scene: Scene, figure: Array, instances: list[Instance]) -> list
     for scrap in pieces(leaves, figure & (owner == 0)):
         gaps, places = nearest.query(leaves.centre[scrap])
         number = np.bincount(claimed[places[gaps <= gaps.min() + FRAGMENT_GAP / 2]]).argmax()
-        if leaves.area @ scrap > SCRAP * area[number] or gaps.min() > max(FRAGMENT_GAP, HIDDEN * area[number] ** 0.5):
-            continue
-        _, coverage = whole[number - 1].model.census(scene, np.array([owner == number, (owner == number) | scrap]))
-        if gaps.min() <= FRAGMENT_GAP or coverage[1] > coverage[0] + LACKING:
+        touches = gaps.min() <= FRAGMENT_GAP and leaves.area @ scrap <= SCRAP * area[number]
+        if touches or _completes(scene, replace(whole[number - 1], inside=owner == number), scrap):
             owner[scrap] = number
     doubtful = [instance for instance in instances if instance.single < 0 and not owner[instance.inside].any()]
     return [replace(instance, inside=owner == number) for number, instance in enumerate(whole, 1)] + doubtful

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import sparse
 
+from partgraph.learning.cores import nearness
 from partgraph.learning.model import Instance
-from partgraph.scene import Array, Leaves, unit
+from partgraph.scene import Array, Leaves
 
-REGION_VOTE = 0.03  # what lying in a part's matched region adds to a leaf's cosine with that part
+REGION_VOTE = 0.02  # what lying in a part's matched region adds to a leaf's cosine with that part
 DIFFUSION_STEPS = 16  # Votes spread this many leaves through a plain surface, so that parts end at the photo's edges.
 FAINT_EDGE = 2.5  # CIELAB units a pixel, at which a border lets a quarter through; panels of one colour have such
 OWN_VOTE = 0.15  # what a leaf's own vote weighs at each step, in pixels of open border
@@ -20,16 +21,17 @@ def tile(instance: Instance, level: str) -> Array:
     """
     scene, model, inside, pairs = instance.scene, instance.model, instance.inside, instance.match
     area, centre = scene.leaves.area[inside], scene.leaves.centre[inside]
-    votes = model.graph.descriptors @ unit(scene.spread[inside] @ scene.patches.flat).T
-    for part, members in zip(pairs.left, instance.found.members[pairs.right][:, inside], strict=True):
+    level_parts = np.flatnonzero(model.parts.levels[level])
+    votes = scene.spread[inside] @ nearness(scene.patches.flat, model.parts.looks[level])
+    _, matched, nodes = np.intersect1d(level_parts, pairs.left, return_indices=True)
+    for place, members in zip(matched, instance.found.members[pairs.right[nodes]][:, inside], strict=True):
         distance = np.linalg.norm(centre - centre[members].mean(axis=0), axis=1) / np.sqrt(area.sum())
-        votes[part] += REGION_VOTE * members + 1e-3 / (1 + distance)  # Without descriptors, nearness decides.
-    votes = _diffused(scene.leaves, inside, votes.T).T
-    offered = np.flatnonzero(model.parts.levels[level])
-    won = np.bincount(votes[offered].argmax(axis=0), area, len(offered)) / area.sum()
-    offered = offered[np.isin(offered, pairs.left) | (won >= TRACE * model.graph.area[offered]) | (won == won.max())]
+        votes[:, place] += REGION_VOTE * members + 1e-3 / (1 + distance)  # Without descriptors, nearness decides.
+    votes = _diffused(scene.leaves, inside, votes)
+    won = np.bincount(votes.argmax(axis=1), area, len(level_parts)) / area.sum()
+    offered = np.union1d(matched, np.flatnonzero((won >= TRACE * model.parts.shares[level]) | (won == won.max())))
     tiles = np.full(len(inside), -1)
-    tiles[inside] = (np.cumsum(model.parts.levels[level]) - 1)[offered[votes[offered].argmax(axis=0)]]
+    tiles[inside] = offered[votes[:, offered].argmax(axis=1)]
     return tiles
 
 

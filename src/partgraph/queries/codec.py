@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from partgraph.category import Category, Evidence, FigureGround, Lesson, Occurrence, Union
+from partgraph.category import Category, Cores, Evidence, FigureGround, Lesson, Occurrence, Union
 from partgraph.errors import StoreError
 from partgraph.exemplar import Abstraction, Closure, Exemplar
 from partgraph.queries.engine import Transaction
@@ -16,6 +16,7 @@ from partgraph.scene import Array, Patches, Scene, unit
 
 JPEG_QUALITY = 92
 BINDING_STEPS = 64  # Its elements have a deviation of 0.1.
+OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the fields of evidence that may be None
 
 
 def load(tx: Transaction, pgid: str) -> bytes:
@@ -56,10 +57,9 @@ def pack_evidence(evidence: Evidence) -> bytes:
     arrays = {
         f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
     }
-    if evidence.exemplar:
-        arrays |= {f"exemplar_{name}": array for name, array in vars(evidence.exemplar).items()}
-    if evidence.lesson:
-        arrays |= {f"lesson_{name}": array for name, array in vars(evidence.lesson).items()}
+    for prefix in OPTIONAL:
+        if item := getattr(evidence, prefix):
+            arrays |= {f"{prefix}_{name}": array for name, array in vars(item).items()}
     if evidence.texel:
         arrays["texel"] = _as_array(evidence.texel)
     return _pack(figure=evidence.figure, **arrays)
@@ -68,9 +68,9 @@ def pack_evidence(evidence: Evidence) -> bytes:
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     arrays = _unpack(blob)
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
-    exemplar, lesson = _optional(Exemplar, "exemplar", arrays), _optional(Lesson, "lesson", arrays)
+    optional = {prefix: _optional(kind, prefix, arrays) for prefix, kind in OPTIONAL.items()}
     texel = json.loads(arrays["texel"].tobytes()) if "texel" in arrays else {}
-    return Evidence(photo, arrays["figure"], found, exemplar, lesson, texel)
+    return Evidence(photo, arrays["figure"], found, texel=texel, **optional)
 
 
 def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
@@ -105,10 +105,12 @@ def pack_model(category: Category) -> bytes:
 
 
 def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
-    arrays = _unpack(blob)
-    union = Union(*(arrays[f.name] for f in fields(Union)))
-    lookalikes = arrays.get("lookalikes", union.descriptors[:0])  # Format 1 has none.
-    return union, FigureGround(arrays["gram"], arrays["moment"], lookalikes)
+    arrays = dict(_unpack(blob))
+    arrays.setdefault("lookalikes", arrays["descriptors"][:0])  # Format 1 has none,
+    arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 no cores.
+    return Union(*(arrays[f.name] for f in fields(Union))), FigureGround(
+        *(arrays[f.name] for f in fields(FigureGround))
+    )
 
 
 def pack_json(plain: Any) -> bytes:

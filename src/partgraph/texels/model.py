@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from partgraph.category import WHOLE, Category, Occurrence, Union
-from partgraph.learning.graph_union import add, assign, establish, select, union_graph
+from partgraph.learning.graph_union import establish, select, union_graph, unite
 from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity
 from partgraph.matching.replicator import Edges, match
 from partgraph.scene import Array
@@ -57,7 +57,7 @@ class Texel:
     def of(cls, category: Category) -> "Texel":
         kept = category.texel
         looks = np.array([kept["looks"].get(str(part), np.eye(LOOK_WIDTH)[0]) for part in category.union.ids])
-        union = replace(category.union, descriptors=looks)
+        union = replace(category.union, descriptors=looks, cores=np.zeros((len(looks), LOOK_WIDTH + 1)))
         return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), kept["step"], category.next_part)
 
     def to_json(self) -> dict[str, Any]:
@@ -134,11 +134,7 @@ def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colou
 
 def fold(texel: Texel, found: Sequence[Candidate], counted: Sequence[Candidate]) -> tuple[Texel, list[Occurrence]]:
     """Add `found` to the graph-union, one at a time, and the traits of those `counted` to the sums."""
-    union, next_part, occurrences = texel.union, texel.next_part, []
-    for candidate in found:
-        occurrences.append(assign(union, candidate.interior.subgraph, next_part))
-        union = add(union, occurrences[-1])
-        next_part = max(next_part, int(occurrences[-1].parts.max()) + 1)
+    union, occurrences, next_part = unite(texel.union, (one.interior.subgraph for one in found), texel.next_part)
     grown = replace(texel, union=establish(union), next_part=next_part)
     columns = [*np.transpose([one.traits for one in counted]), np.array([item.mismatch for item in grown.fit(found)])]
     sums = np.array([[(column**power).mean() * len(found) for column in columns] for power in range(3)])

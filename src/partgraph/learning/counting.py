@@ -1,0 +1,73 @@
+"""Dividing the figures of unlabelled photos into occurrences.
+
+Parts are needed to tell one object from two, and occurrences to learn parts. So a first division goes by the photos
+alone, and each further one by a census of the parts that the one before gave.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import chain, islice
+
+import numpy as np
+
+from partgraph.category import Category
+from partgraph.learning.discovery import Mapper
+from partgraph.learning.folding import Finding
+from partgraph.learning.graph_union import establish, unite
+from partgraph.learning.part_graph import PartGraph, part_graph
+from partgraph.learning.proposals import USUAL_REPETITION, Proposals, disjoint, propose
+from partgraph.learning.subgraphs import Subgraph, subgraph
+from partgraph.scene import Array, Scene, unit
+
+LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
+MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
+RECOUNTS = 2
+WARINESS = 1.5  # Repeated parts count this much more than in detection: a pair taken for one would blur the parts.
+ENOUGH = 100  # occurrences, for the parts of a census
+
+
+def count_occurrences(
+    category: Category, scenes: Sequence[Scene], figures: Sequence[Array], mapper: Mapper
+) -> list[Finding]:
+    proposals = list(mapper(propose, scenes, figures))
+
+    @cache
+    def found(photo: int, proposal: int) -> Subgraph:
+        return subgraph(scenes[photo], proposals[photo].members[proposal])
+
+    def occurrences(chosen: list[list[int]]) -> Iterator[list[Subgraph]]:
+        return ([found(photo, proposal) for proposal in own] for photo, own in enumerate(chosen))
+
+    whole = unit(category.union.descriptors[0] + looks_of(scenes, figures).sum(axis=0))
+    chosen = [
+        _choose(scene, own, own.odds_given(USUAL_REPETITION, unit(scene.pool(own.members)) @ whole))
+        for scene, own in zip(scenes, proposals, strict=True)
+    ]
+    for _ in range(RECOUNTS if whole.size else 0):
+        sample = islice(chain.from_iterable(occurrences(chosen)), max(0, ENOUGH - category.union.occurrences))
+        parts = part_graph(establish(unite(category.union, sample, category.next_part)[0]))
+        before, chosen = chosen, list(mapper(partial(_recount, parts), scenes, proposals))
+        if chosen == before or category.union.occurrences >= ENOUGH:
+            break
+    return list(map(Finding, scenes, figures, occurrences(chosen)))
+
+
+def instructive(scene: Scene, objects: Array) -> Array:
+    """The places of those of a photo's objects that are to be learned from."""
+    area = objects @ scene.leaves.area
+    largest = np.argsort(-area, kind="stable")[:MOST_OCCURRENCES]
+    return largest[area[largest] >= LEAST_SHARE * area.max(initial=0)]
+
+
+def looks_of(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
+    return np.array([unit(scene.pool(figure[None])[0]) for scene, figure in zip(scenes, figures, strict=True)])
+
+
+def _recount(parts: PartGraph, scene: Scene, proposals: Proposals) -> list[int]:
+    repetition, coverage = parts.census(scene, proposals.members)
+    return _choose(scene, proposals, proposals.odds_given(WARINESS * repetition, coverage))
+
+
+def _choose(scene: Scene, proposals: Proposals, odds: Array) -> list[int]:
+    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
+    return [sure[place] for place in instructive(scene, proposals.members[sure])]
