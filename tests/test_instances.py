@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from skimage import data
-from support.scenes import iou, leaves_of
+from support.scenes import iou, scene_of
 
 from partgraph import PartGraph
 from partgraph.ingest.backbone import plain_patches
@@ -14,13 +14,7 @@ from partgraph.learning.kinds import sort_into_kinds
 from partgraph.learning.object_tree import object_tree
 from partgraph.learning.proposals import census, disjoint
 from partgraph.learning.rotations import turned
-from partgraph.scene import Patches, Scene, unit
-
-
-def scene_of(drawing, tokens, greys=None):
-    """One patch for each digit of a drawing; `tokens` has a row for each, and serves as the binding too."""
-    grid = np.reshape(tokens, (len(drawing.split()), len(drawing.split()[0]), -1)).astype(np.float32)
-    return Scene("", leaves_of(drawing, greys), Patches(grid, np.ones(grid.shape[:2]), grid), None)
+from partgraph.scene import unit
 
 
 @pytest.mark.parametrize(

@@ -137,9 +137,16 @@ def test_backbones_do_not_mix(learned, address, tmp_path):
         other.ingest(write_toys(tmp_path / "toys", [0]))
 
 
-def test_horses(shared, tmp_path):
+@pytest.fixture(scope="module")
+def horses(shared, tmp_path_factory):
+    graph = PartGraph(store := tmp_path_factory.mktemp("horses") / "store")
+    graph.learn(shared / "data" / "horses" / "train", name="horse")
+    return store
+
+
+def test_horses(shared, horses, tmp_path):
     task = shared / "data" / "horses"
-    PartGraph().learn(task / "train", name="horse")
+    shutil.copytree(horses, "partgraph.db")
     PartGraph().detect(task / "test", out="out")
     scorer = [sys.executable, shared / "score.py", task / "test.json", "out/detections.json"]
     figures = json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
@@ -161,3 +168,16 @@ def test_horses(shared, tmp_path):
     upright = task / "test" / truth.imgs[horse["image_id"]]["file_name"]
     (found,) = PartGraph().detect(upright, categories="boxed").photos[0].detections
     assert iou(found.mask.to_array(), truth.annToMask(horse) > 0) > 0.88
+
+
+def test_a_head_beyond_something_that_hides_the_neck_stays_with_its_horse(shared, horses):
+    task = shared / "data" / "horses"
+    truth, ious = COCO(task / "test.json"), []
+    for horse in list(truth.anns.values())[:8]:
+        pixels = np.array(Image.open(task / "test" / truth.imgs[horse["image_id"]]["file_name"]).convert("RGB"))
+        visible, (x, _, width, _) = truth.annToMask(horse) > 0, map(int, horse["bbox"])
+        post = np.s_[:, x + width // 5 : x + width // 3]
+        pixels[post], visible[post] = 128, False
+        (found,) = PartGraph(horses).detect(pixels).photos[0].detections
+        ious.append(iou(found.mask.to_array(), visible))
+    assert min(ious) > 0.8

@@ -1,5 +1,9 @@
-"""Format 1. The fixtures hold toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two
-pyramids abstracted."""
+"""Older formats.
+
+The fixtures of format 1 hold toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two
+pyramids abstracted. Those of format 2 hold toys 0 to 3, two of them labelled, a verdict on toy 3, a saved detection in
+toy 2, a saved search from toy 0, and the texel "dot" from two photos.
+"""
 
 import shutil
 import subprocess
@@ -8,12 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from support import textures
 from support.scenes import iou, toy, write_toys
 from support.stores import command, contents
 
 from partgraph import PartGraph
 from partgraph.queries import statements
 from partgraph.queries.migration import migrate
+from partgraph.queries.schema import FORMAT
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TO_FORMAT_1 = [
@@ -63,6 +69,21 @@ def test_format_1_opens_whole(imported, tmp_path):
     assert graph.learn(new, name="toy").categories[0].category.photos == 4
 
 
+def test_format_2_opens_whole(graph, tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-2-store.tar.xz", "old")
+    old = PartGraph("old")
+    graph.import_(FIXTURES / "format-2-export.zip")
+    assert old.check() == []
+    assert contents(old) == contents(graph)
+    assert [(item.name, item.photos) for item in graph.categories()] == [("dot", 2), ("toy", 4)]
+    assert [verdict.correct for verdict in graph.verdicts("toy")] == [True]
+    assert len(graph.query("similar", {"photo": "toy-0.png"})) == 2
+    assert graph.forget_photos(textures.discs(12, 9, 120)[0]) == ["dot"]
+    assert graph.detect(textures.discs(12, 6, 80, seed=1)[0], categories="dot").instances == 12
+    assert graph.learn(write_toys(tmp_path / "new", [9]), name="toy").categories[0].category.photos == 5
+    assert graph.check() == []
+
+
 def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, imported):
     def opened(_):
         with PartGraph(old) as graph:
@@ -73,7 +94,7 @@ def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, impo
         with pytest.raises(StopIteration):  # The photos are done, and the taxonomy is not.
             migrate(engine, lambda work: (next(steps), engine.write(work))[1])
         assert engine.exists() and engine.is_outdated()
-        assert engine.write(lambda tx: tx.run(statements.TAKE_TURN)) == [{"format": 2}]  # Format 1 refuses that.
+        assert engine.write(lambda tx: tx.run(statements.TAKE_TURN)) == [{"format": FORMAT}]  # Format 1 refuses that.
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(opened, range(3))) == [imported.taxonomy()] * 3
         assert contents(graph) == contents(imported)

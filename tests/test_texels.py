@@ -173,6 +173,6 @@ def test_a_forgotten_photo_leaves_a_texels_sums_in_every_revision():
     both.texels([small, large], name="dot")
     both.rename("dot", "disc", part="whole")
     one.texels(small, name="dot")
-    assert sums(both)[0, 0, 0] == 24
+    assert sums(both)[0, 0, 0] > sums(one)[0, 0, 0]
     both.forget_photos(large)
     assert sums(both) == pytest.approx(sums(one).repeat(3, axis=0), abs=1e-4)

@@ -135,6 +135,11 @@ class Scene:
         """(leaves,) how much each leaf stands out, in [0, 1]."""
         return saturated(self.spread @ self.patches.salience.ravel(), self.leaves.area)
 
+    @cached_property
+    def looks(self) -> Array:
+        """(regions, width) each region's descriptor, as a unit vector."""
+        return unit(self.pool(self.tree.members))
+
     def pool(self, members: Array) -> Array:
         """The mean token of each set of leaves: (sets, leaves) to (sets, width)."""
         weights = (members * self.leaves.area.astype(np.float32)) @ self.spread

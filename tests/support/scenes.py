@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from partgraph.ingest.leaves import find_leaves
+from partgraph.scene import Patches, Scene
 
 
 def toy(seed, size=(240, 180)):
@@ -44,3 +45,9 @@ def leaves_of(drawing, greys=None, zoom=10):
 
 def iou(one, other):
     return (one & other).sum() / (one | other).sum()
+
+
+def scene_of(drawing, tokens, greys=None):
+    """One patch for each digit of a drawing; `tokens` has a row for each, and serves as the binding too."""
+    grid = np.reshape(tokens, (len(drawing.split()), len(drawing.split()[0]), -1)).astype(np.float32)
+    return Scene("", leaves_of(drawing, greys), Patches(grid, np.ones(grid.shape[:2]), grid), None)

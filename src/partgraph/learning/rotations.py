@@ -14,7 +14,7 @@ from partgraph.ingest.hierarchy import scene_of
 from partgraph.learning.model import Model
 from partgraph.learning.proposals import disjoint
 from partgraph.learning.screening import Prospect, least_likeness
-from partgraph.scene import Array, Patches, Scene, bilinear, unit
+from partgraph.scene import Array, Patches, Scene, bilinear
 
 ANGLES = range(0, 360, 45)  # degrees; the tokens bear half this step well
 GLANCE = 300  # patches, in the quick look
@@ -30,7 +30,7 @@ def turned_scenes(pixels: Array, upright: Scene, models: Sequence[Model | Prospe
     members, wholes = upright.tree.members, np.array([model.whole / model.typical[0] for model in models])
     least = np.array([least_likeness(model) / model.typical[0] for model in models])
     glances = (Scene("", upright.leaves, turned(pixels, angle, backbone, GLANCE), upright.tree) for angle in ANGLES)
-    fits = np.array([unit(glance.pool(members)) @ wholes.T for glance in glances])
+    fits = np.array([glance.looks @ wholes.T for glance in glances])
     fits = (fits * (fits >= least)).max(axis=2)
     best = [fits[:, region].argmax() for region in disjoint(members, fits.max(axis=0)) if fits[:, region].any()]
     angles = [ANGLES[index] for index in dict.fromkeys(best) if index][:MOST_ANGLES]

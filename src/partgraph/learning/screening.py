@@ -35,8 +35,7 @@ def plausible(scene: Scene, sought: Sequence[Sought], threshold: float = THRESHO
     """Every search begins with this test, so to leave the others unread changes no result."""
     if not sought or not scene.patches.tokens.shape[2]:
         return list(sought)
-    regions = unit(scene.pool(scene.tree.members))
-    return [item for item in sought if (regions @ item.whole).max() >= least_likeness(item, threshold)]
+    return [item for item in sought if (scene.looks @ item.whole).max() >= least_likeness(item, threshold)]
 
 
 def least_likeness(sought: Model | Prospect, threshold: float = THRESHOLD) -> float:

@@ -20,6 +20,7 @@ from partgraph.scene import Array
 
 BETA = 0.6  # the weight of nodes against edges
 RATES = np.geomspace(2, 12, 14, dtype=np.float32)  # Slow early steps let the edges speak before nodes commit.
+QUICK_RATES, QUICK_UP_TO = np.geomspace(4, 20, 8, dtype=np.float32), 3000  # node pairs; so few settle sooner
 CROWDING_ROUNDS = 2
 MOST_STARTS, START_BUDGET = 12, 600  # The problem is not convex: starts x node pairs stay within the budget.
 START_NOISE = 4.0  # spread of the log confidences of every start but the first, which is uniform
@@ -106,7 +107,7 @@ class _Game:
         fitness = np.where(self.allowed, starts, -np.inf)  # the logarithm of the unnormalised confidence
         chosen = fitness.swapaxes(axis, -1)  # a view, in which the choosing nodes are the rows
         state, _ = _shares(chosen, 0)
-        for rate in RATES:
+        for rate in QUICK_RATES if self.gain.size <= QUICK_UP_TO else RATES:
             fitness += rate * self.payoff(state.swapaxes(axis, -1))
             state, worth = _shares(chosen, CROWDING_ROUNDS)
             chosen += np.log(worth)

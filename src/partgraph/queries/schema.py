@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from partgraph.vocabulary import PROPERTIES
 
-FORMAT = 2  # Each format so far has only added labels and links to the one before.
+FORMAT = 3  # Each format so far has only added labels, links and arrays to the one before.
 
 Columns = dict[str, type]
 
