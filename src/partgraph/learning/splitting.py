@@ -20,6 +20,7 @@ from partgraph.learning.subgraphs import subgraph
 from partgraph.scene import Array, Scene, unit
 
 RIVALS = 2  # the categories most like a proposal, which are matched to it
+COUNTERS = 3  # those whose parts are counted in it; one category's parts alone give a noisy count
 SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
 HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
 LACKING = 0.02  # the coverage of parts that a scrap has to add, across such a gap
@@ -38,9 +39,10 @@ def _best_first(scene: Scene, models: Sequence[Model], proposals: Proposals, hop
     """The best proposal, then the best of those that it leaves room for. Only one that could be next is matched."""
     cosines = unit(scene.pool(proposals.members)) @ np.array([model.whole for model in models]).T
     ranked, counts = np.argsort(-cosines, axis=1, kind="stable"), np.zeros((2, len(cosines)))
-    for number in np.unique(ranked[:, 0]):
-        own = ranked[:, 0] == number
-        counts[:, own] = models[number].parts.census(scene, proposals.members[own])
+    counting = ranked[:, :COUNTERS]
+    for number in np.unique(counting):
+        own = (counting == number).any(axis=1)
+        counts[:, own] += np.divide(models[number].parts.census(scene, proposals.members[own]), counting.shape[1])
     odds = proposals.odds_given(*counts)
     hopes = (odds + AGREEMENT_ODDS * (MOST_AGREEMENT - USUAL_AGREEMENT)).tolist()
     queue: list[tuple[float, int, Instance | None]] = sorted((-h, n, None) for n, h in enumerate(hopes) if h > hopeless)
