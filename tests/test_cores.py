@@ -46,4 +46,12 @@ def test_a_category_that_mostly_lacks_cores_keeps_its_matched_parts(union):
 def test_the_nearest_cores_become_one_part(monkeypatch):
     monkeypatch.setattr(cores, "FINE_PARTS", 2)
     sums = np.array([[0, 1, 1], [5, 0, 5], [0.2, 1.8, 2]])
-    assert cores.merged(sums).tolist() == [[0, 0, 0], [5, 0, 5], [0.2, 2.8, 3]]
+    assert cores.merged(sums, np.zeros(3, bool)).tolist() == [[0, 0, 0], [5, 0, 5], [0.2, 2.8, 3]]
+
+
+def test_a_named_part_stays_in_the_fine_level(union, monkeypatch):
+    monkeypatch.setattr(cores, "FINE_PARTS", 1)
+    sums = np.array([[0, 0, 0, 0], [0.7, 0, 0, 0.7], [0, 0.2, 0, 0.2], [0, 0, 0.1, 0.1]])
+    union = replace(union, cores=sums, levels=union.levels * [0, 1])
+    for named, fine in [((), [1]), ([3], [3]), ([2, 3], [2, 3])]:
+        assert np.flatnonzero(part_graph(union, named).levels["fine"]).tolist() == fine

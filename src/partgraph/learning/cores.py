@@ -46,16 +46,19 @@ def with_cores(union: Union, added: Sequence[Cores | None]) -> Union:
     return replace(union, cores=cores)
 
 
-def merged(cores: Array) -> Array:
-    """Ward's merging down to FINE_PARTS. The larger of two takes the sums of the other, whose row is left zero."""
+def merged(cores: Array, kept: Array) -> Array:
+    """Ward's merging down to FINE_PARTS. The larger of two takes the sums of the other, whose row is left zero.
+
+    A part that is to be `kept` takes in any other, and is never taken in.
+    """
     cores = cores.copy()
-    while len(left := np.flatnonzero(cores[:, -1])) > FINE_PARTS:
+    while len(left := np.flatnonzero(cores[:, -1])) > FINE_PARTS and not kept[left].all():
         mass = cores[left, -1]
         means = cores[left, :-1] / mass[:, None]
         cost = cdist(means, means, "sqeuclidean") / (1 / mass + 1 / mass[:, None])
-        cost[np.diag_indices(len(left))] = np.inf
-        gone, kept = sorted(left[list(divmod(cost.argmin(), len(left)))], key=lambda part: cores[part, -1])
-        cores[kept], cores[gone] = cores[kept] + cores[gone], 0
+        cost[np.eye(len(left), dtype=bool) | np.outer(kept[left], kept[left])] = np.inf
+        gone, heir = sorted(left[list(divmod(cost.argmin(), len(left)))], key=lambda n: (kept[n], cores[n, -1]))
+        cores[heir], cores[gone] = cores[heir] + cores[gone], 0
     return cores
 
 

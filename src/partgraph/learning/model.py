@@ -27,7 +27,7 @@ class Model:
 
     def __init__(self, category: Category) -> None:
         self.category = category
-        self.parts = part_graph(category.union)
+        self.parts = part_graph(category.union, category.part_names)
         self.graph = union_graph(self.parts.union)
         self.weights = fit(category.figure_ground)
         self.typical = typical_likeness(self.parts.union)

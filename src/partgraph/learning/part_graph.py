@@ -1,5 +1,6 @@
 """What users see of a graph-union: its established parts, as a tree with neighbours and two levels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,8 @@ class PartGraph:
         return census(scene, descriptors, self.union.area[self.counted], members)
 
 
-def part_graph(union: Union) -> PartGraph:
+def part_graph(union: Union, named: Collection[int] = ()) -> PartGraph:
+    """The fine parts that users have `named` stay in the fine level as the category grows."""
     union = select(union, union.established)
     area, support = union.mean(union.area), np.maximum(union.support, 1)
     coarse, fine = (_level(counts, area) for counts in union.levels.T)
@@ -47,7 +49,7 @@ def part_graph(union: Union) -> PartGraph:
     shares = {level: area[chosen] for level, chosen in levels.items()}
     mass = union.cores[:, -1].sum()
     if cored := bool(mass > union.occurrences / 2):  # Occurrences that were stored in format 2 have added none.
-        cores = merged(union.cores)
+        cores = merged(union.cores, np.isin(union.ids, list(named)) & ~coarse)
         levels["fine"] = kept = cores[:, -1] > 0
         looks["fine"], shares["fine"] = cores[kept, :-1] / cores[kept, -1:], cores[kept, -1] / mass
     return PartGraph(union, holds.argmax(axis=0), neighbours, levels, looks, shares, fine, cored)

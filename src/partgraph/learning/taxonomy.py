@@ -6,7 +6,7 @@ functions of the categories as they are now, so the taxonomy does not depend on 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import networkx as nx
@@ -44,8 +44,8 @@ class Taxonomy:
     beside: dict[tuple[int, int], float]  # mean neighbour strength
 
 
-def sketch(union: Union) -> Sketch:
-    parts = part_graph(union)
+def sketch(union: Union, named: Collection[int] = ()) -> Sketch:
+    parts = part_graph(union, named)
     kept = parts.levels["coarse"] | parts.levels["fine"] | (np.arange(len(parts.union)) == 0)
     union, place = select(parts.union, kept), np.cumsum(kept) - 1
     return Sketch(

@@ -169,7 +169,7 @@ def _instances(pgid: str, evidence: Iterable[Evidence], parts: Sequence[int] | n
 
 
 def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
-    graph = part_graph(category.union)
+    graph = part_graph(category.union, category.part_names)
     union = graph.union
     area, properties = union.mean(union.area), union.mean(union.properties)
     parts = [

@@ -127,7 +127,7 @@ def _sketched(tx: Transaction, category: Row) -> bytes | None:
         return None
     head = revisions.revision(tx, category["pgid"], category["revision"])
     union, _ = codec.unpack_model(codec.load(tx, revision_id(head.category, head.number)))
-    item, buffer = sketch(union), io.BytesIO()
+    item, buffer = sketch(union, head.part_names), io.BytesIO()
     graph = item.graph
     np.savez(
         buffer,
