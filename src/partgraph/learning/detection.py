@@ -18,6 +18,7 @@ from partgraph.scene import Array, Scene
 SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one outline.
 SAME_OBJECT = 0.5  # An instance is dropped if better ones have taken this share of it.
 STRANGE = 1.5  # the belief lost by what is like no part, such as something in front of the object
+SEASONED = 10  # occurrences; to a model of fewer, much of a true object is strange
 NEARLY = 0.1  # the score from which something in an empty photo is remembered as a lookalike
 
 
@@ -36,7 +37,8 @@ def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model]
     for chosen in (np.flatnonzero(group == number).tolist() for number in range(count)):
         alike = [models[index] for index in chosen]
         values = adapted_belief(np.mean([model.weights for model in alike], axis=0), scene)
-        if all(model.parts.cored for model in alike):
+        seen = sum(model.parts.union.occurrences for model in alike)
+        if seen >= SEASONED and all(model.parts.cored for model in alike):
             values -= STRANGE * strangeness(scene, np.concatenate([model.parts.looks["fine"] for model in alike]))
         yield alike, values
 
