@@ -9,10 +9,11 @@ from support.scenes import iou, scene_of
 
 from partgraph import PartGraph
 from partgraph.ingest.backbone import plain_patches
+from partgraph.learning.counting import _recount
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import sort_into_kinds
 from partgraph.learning.object_tree import object_tree
-from partgraph.learning.proposals import census, disjoint
+from partgraph.learning.proposals import Proposals, census, disjoint
 from partgraph.learning.rotations import turned
 from partgraph.scene import unit
 
@@ -85,3 +86,11 @@ def test_overlapping_coins_come_out_one_by_one(coins):
     found = [item.mask.to_array() for item in PartGraph(coins.store).detect(photo).photos[0].detections]
     assert len(found) == 3
     assert all(max(iou(mask, truth) for mask in found) > 0.75 for truth in truths)
+
+
+@pytest.mark.parametrize(("halves", "expected"), [([[1, 1, 0, 0], [0, 0, 1, 1]], [0, 1]), ([[1, 1, 0, 0]], [1])])
+def test_a_recount_divides_a_pair_but_keeps_what_would_only_crumble(halves, expected):
+    looks, members = np.eye(2), np.array([*halves, [1, 1, 1, 1]], bool)
+    parts = SimpleNamespace(census=lambda scene, sets: census(scene, looks, np.ones(2), sets))
+    proposals = Proposals(members, np.zeros(len(members)), np.full(len(members), 0.3))
+    assert _recount(parts, scene_of("0123", looks[[0, 1, 0, 1]]), proposals, [len(halves)]) == expected

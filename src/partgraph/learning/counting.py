@@ -23,6 +23,7 @@ LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little 
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest
 RECOUNTS = 2
 WARINESS = 1.5  # Repeated parts count this much more than in detection: a pair taken for one would blur the parts.
+KEPT = 0.7  # of the first division's area. A crowd falls into objects; a plain thing, such as a screen, into crumbs.
 ENOUGH = 100  # occurrences, for the parts of a census
 
 
@@ -36,17 +37,18 @@ def count_occurrences(
         return subgraph(scenes[photo], proposals[photo].members[proposal])
 
     def occurrences(chosen: list[list[int]]) -> Iterator[list[Subgraph]]:
-        return ([found(photo, proposal) for proposal in own] for photo, own in enumerate(chosen))
+        for photo, own in enumerate(chosen):
+            yield [found(photo, own[place]) for place in instructive(scenes[photo], proposals[photo].members[own])]
 
     whole = unit(category.union.descriptors[0] + looks_of(scenes, figures).sum(axis=0))
-    chosen = [
-        _choose(scene, own, own.odds_given(USUAL_REPETITION, unit(scene.pool(own.members)) @ whole))
+    chosen = first = [
+        _sure(own, own.odds_given(USUAL_REPETITION, unit(scene.pool(own.members)) @ whole))
         for scene, own in zip(scenes, proposals, strict=True)
     ]
     for _ in range(RECOUNTS if whole.size else 0):
         sample = islice(chain.from_iterable(occurrences(chosen)), max(0, ENOUGH - category.union.occurrences))
         parts = part_graph(establish(unite(category.union, sample, category.next_part)[0]))
-        before, chosen = chosen, list(mapper(partial(_recount, parts), scenes, proposals))
+        before, chosen = chosen, list(mapper(partial(_recount, parts), scenes, proposals, first))
         if chosen == before or category.union.occurrences >= ENOUGH:
             break
     return list(map(Finding, scenes, figures, occurrences(chosen)))
@@ -63,11 +65,14 @@ def looks_of(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
     return np.array([unit(scene.pool(figure[None])[0]) for scene, figure in zip(scenes, figures, strict=True)])
 
 
-def _recount(parts: PartGraph, scene: Scene, proposals: Proposals) -> list[int]:
+def _recount(parts: PartGraph, scene: Scene, proposals: Proposals, first: list[int]) -> list[int]:
     repetition, coverage = parts.census(scene, proposals.members)
-    return _choose(scene, proposals, proposals.odds_given(WARINESS * repetition, coverage))
+    chosen, area = (
+        _sure(proposals, proposals.odds_given(WARINESS * repetition, coverage)),
+        proposals.members @ scene.leaves.area,
+    )
+    return chosen if area[chosen].sum() >= KEPT * area[first].sum() else first
 
 
-def _choose(scene: Scene, proposals: Proposals, odds: Array) -> list[int]:
-    sure = [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
-    return [sure[place] for place in instructive(scene, proposals.members[sure])]
+def _sure(proposals: Proposals, odds: Array) -> list[int]:
+    return [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
