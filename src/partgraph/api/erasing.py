@@ -1,12 +1,11 @@
 """`forget --photo`: a photo leaves the store, and every revision of every category."""
 
-from collections import defaultdict
 from dataclasses import replace
+from functools import reduce
 
 from partgraph.api.editing import rebuild
 from partgraph.api.graphs import find_photo
-from partgraph.category import Evidence
-from partgraph.queries import categories, detections, images, revisions, rows
+from partgraph.queries import codec, detections, images, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.integrity import is_whole
 from partgraph.queries.revisions import Revision
@@ -33,22 +32,22 @@ def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
     return [history[-1].name for history in affected]
 
 
-def _taught(tx: Transaction, found: list[Row]) -> dict[int, list[Evidence]]:
-    """By revision, the evidence that went into a model. A damaged photo has to be forgettable too."""
-    taught: dict[int, list[Evidence]] = defaultdict(list)
+def _taught(tx: Transaction, found: list[Row]) -> dict[int, list[Row]]:
+    """The revisions in which some of this evidence went into a model, each with what it added to a texel's sums."""
+    taught: dict[int, list[Row]] = {}
     for row in found:
-        items = list(categories.read_evidence(tx, [row])) if is_whole(tx.get(row["pgid"])) else []
-        if all(item.teaches for item in items):
-            taught[row["revision"]] += items
-    return dict(taught)
+        if not (blob := tx.get(row["pgid"])) or not is_whole(blob):  # A damaged photo has to be forgettable too.
+            taught.setdefault(row["revision"], [])
+        elif (item := codec.unpack_evidence(blob, row["image"], row["occurrences"])).teaches:
+            taught.setdefault(row["revision"], []).extend([item.texel] if item.texel else [])
+    return taught
 
 
-def _without(history: list[Revision], taught: dict[int, list[Evidence]], judged: set[int]) -> list[Revision]:
+def _without(history: list[Revision], taught: dict[int, list[Row]], judged: set[int]) -> list[Revision]:
     """What revisions themselves hold of a photo: its name, if they are a verdict on it, and a texel's sums."""
-    held, erased = {0: list[Evidence]()}, []
+    erased = []
     for revision in history:
-        held[revision.number], texel = held[revision.base] + taught.get(revision.number, []), revision.texel
-        for item in held[revision.number] if texel else []:
-            texel = less(texel, item.texel) if item.texel else texel
+        counted = sorted(taught.keys() & revisions.chain(history, revision.number)) if revision.texel else []
+        texel = reduce(less, (share for number in counted for share in taught[number]), revision.texel)
         erased.append(replace(revision, texel=texel, action="judge" if revision.number in judged else revision.action))
     return erased

@@ -67,10 +67,8 @@ def looks_of(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
 
 def _recount(parts: PartGraph, scene: Scene, proposals: Proposals, first: list[int]) -> list[int]:
     repetition, coverage = parts.census(scene, proposals.members)
-    chosen, area = (
-        _sure(proposals, proposals.odds_given(WARINESS * repetition, coverage)),
-        proposals.members @ scene.leaves.area,
-    )
+    chosen = _sure(proposals, proposals.odds_given(WARINESS * repetition, coverage))
+    area = proposals.members @ scene.leaves.area
     return chosen if area[chosen].sum() >= KEPT * area[first].sum() else first
 
 

@@ -108,9 +108,8 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
     arrays = dict(_unpack(blob))
     arrays.setdefault("lookalikes", arrays["descriptors"][:0])  # Format 1 has none,
     arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 has no cores.
-    return Union(*(arrays[f.name] for f in fields(Union))), FigureGround(
-        *(arrays[f.name] for f in fields(FigureGround))
-    )
+    union = Union(*(arrays[f.name] for f in fields(Union)))
+    return union, FigureGround(*(arrays[f.name] for f in fields(FigureGround)))
 
 
 def pack_json(plain: Any) -> bytes:
