@@ -10,7 +10,7 @@ import numpy as np
 from common import arguments
 from tasks import MODES, Task
 
-from partgraph.learning import object_tree, proposals
+from partgraph.learning import census, object_tree, odds
 from partgraph.matching.replicator import Edges
 
 THRESHOLD = 0.1  # Low, so that a variant which only shifts all scores loses no recall.
@@ -30,7 +30,7 @@ def no_borders():
     """Proposals that are made and judged without the borders that neighbouring regions share."""
     return [
         patch.object(object_tree, "seams", lambda leaves: np.zeros(len(leaves.border))),
-        patch.dict(proposals.ODDS, joined=0, seam=0, waist=0),
+        patch.dict(odds.WEIGHTS, seam=(0, 0)),
     ]
 
 
@@ -40,7 +40,7 @@ VARIANTS = {
     "no neighbour edges (ST)": lambda: edges(1, 0),
     "no edges in matching": lambda: edges(0, 0),
     "nor borders in proposals": lambda: edges(0, 0) + no_borders(),
-    "no census of parts": lambda: [patch.object(proposals, "FEWEST_PARTS", np.inf)],
+    "no census of parts": lambda: [patch.object(census, "FEWEST_PARTS", np.inf)],
 }
 
 

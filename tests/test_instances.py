@@ -1,27 +1,34 @@
 """Telling objects apart, and kinds of object."""
 
+from dataclasses import replace
+from itertools import chain, product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from skimage import data
 from support.scenes import iou, scene_of
 
 from partgraph import PartGraph
 from partgraph.ingest.backbone import plain_patches
+from partgraph.learning.census import census
 from partgraph.learning.counting import _recount
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import sort_into_kinds
+from partgraph.learning.mending import mended
+from partgraph.learning.model import Instance
 from partgraph.learning.object_tree import object_tree
-from partgraph.learning.proposals import Proposals, census, disjoint
-from partgraph.learning.rotations import turned
+from partgraph.learning.odds import WEIGHTS, division
+from partgraph.learning.proposals import Proposals, propose
+from partgraph.learning.rotations import disjoint, turned
 from partgraph.scene import unit
 
 
 @pytest.mark.parametrize(
     ("binding", "greys", "figure", "half"),
     [
-        ([0, 0.1, 0.2, 1, 1.1, 1.2], None, "111111", "111000"),  # by what the patches attend to
+        ([0, 0.1, 0.2, 1, 1.1, 1.2], None, "111111", "111000"),  # by the binding
         ([0, 0.1, 0.2, 0.3, 0.4, 0.5], [0, 0, 250, 250, 250, 250], "111111", "110000"),  # along a contour
         ([0, 0.1, 0.2, 0.3, 0.4, 0.5], None, "101111", "100000"),  # across a gap
     ],
@@ -44,6 +51,29 @@ def test_census_finds_each_part_once_in_one_object_and_twice_in_two():
 def test_disjoint_takes_the_best_that_still_fits():
     members = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 1]], bool)
     assert disjoint(members, np.array([2, 1, 3, 0])) == [2, 3]
+
+
+def cuts(parent, node):
+    children = np.flatnonzero(parent == node).tolist()
+    below = [list(chain(*choice)) for choice in product(*(cuts(parent, child) for child in children))]
+    return [[node]] * (node < len(parent)) + below * bool(children)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_division_is_the_best_of_all_cuts(seed):
+    rng = np.random.default_rng(seed)
+    parent, merit = rng.integers(np.arange(1, 13), np.minimum(np.arange(5, 17), 13)), rng.normal(0.3, 1, 12)
+    assert division(parent, merit) == sorted(max(cuts(parent, 12), key=lambda cut: merit[cut].sum()))
+
+
+def test_purity_and_leak_of_two_bound_pairs():
+    """Within a pair the log-odds of one object are 4, and between the pairs they are 0."""
+    proposals, sure = propose(scene_of("0123", [0, 0, 2, 2]), np.ones(4, bool)), expit(4)
+    first, pair, both = (proposals.members.tolist().index([True] * n + [False] * (4 - n)) for n in (1, 2, 4))
+    assert proposals.parent[[first, pair, both]].tolist() == [pair, both, 7]
+    assert proposals.measures["purity"][[first, pair, both]] == pytest.approx([sure, sure, (sure + 0.5) / 2])
+    leaks = [(sure + 1) / (2 * sure + 1), 1 / (2 * sure + 1), 0]
+    assert proposals.measures["leak"][[first, pair, both]] == pytest.approx(leaks)
 
 
 def objects(rng, identity, parts, count):
@@ -92,5 +122,26 @@ def test_overlapping_coins_come_out_one_by_one(coins):
 def test_a_recount_divides_a_pair_but_keeps_what_would_only_crumble(halves, expected):
     looks, members = np.eye(2), np.array([*halves, [1, 1, 1, 1]], bool)
     parts = SimpleNamespace(census=lambda scene, sets: census(scene, looks, np.ones(2), sets))
-    proposals = Proposals(members, np.zeros(len(members)), np.full(len(members), 0.3))
+    parent = np.array([len(halves)] * len(halves) + [len(members)])
+    measures = dict.fromkeys(WEIGHTS, np.zeros(len(members))) | {"prior": np.ones(len(members))}
+    proposals = Proposals(members, parent, measures)
     assert _recount(parts, scene_of("0123", looks[[0, 1, 0, 1]]), proposals, [len(halves)]) == expected
+
+
+@pytest.mark.parametrize(
+    ("parts", "binding", "count"),
+    [
+        ([0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 1, 1], 1),  # It has the part that the other lacks, and is bound to it.
+        ([0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 3, 3], 2),  # It is not bound.
+        ([0, 1, 2, 2, 0, 1], [0, 0, 0, 0, 1, 1], 2),  # It repeats the other's parts.
+    ],
+)
+def test_a_limb_joins_its_object_and_a_neighbour_does_not(parts, binding, count):
+    looks, scene = np.eye(3), scene_of("012345", np.eye(3)[parts])
+    scene = replace(scene, patches=replace(scene.patches, binding=np.reshape(binding, (1, 6, 1))))
+    model = SimpleNamespace(parts=SimpleNamespace(census=lambda scene, sets: census(scene, looks, np.ones(3), sets)))
+    body = np.arange(6) < 4
+    found = [Instance(scene, model, inside, None, None, None, 1, 9, 9) for inside in (~body, body)]
+    objects = mended(scene, np.ones(6, bool), found)
+    assert len(objects) == count
+    assert np.sum([one.inside for one in objects], axis=0).tolist() == [1] * 6

@@ -5,19 +5,22 @@ pyramids abstracted. Those of format 2 hold toys 0 to 3, two of them labelled, a
 toy 2, a saved search from toy 0, and the texel "dot" from two photos.
 """
 
+import io
 import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from math import dist
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import textures
 from support.scenes import iou, toy, write_toys
 from support.stores import command, contents
 
 from partgraph import PartGraph
-from partgraph.queries import statements
+from partgraph.queries import codec, statements
 from partgraph.queries.migration import migrate
 from partgraph.queries.schema import FORMAT
 
@@ -111,3 +114,12 @@ def test_a_kill_during_a_migration_loses_nothing(imported, request):
         process.kill()
         process.communicate()
         assert contents(PartGraph(store)) == contents(imported)
+
+
+def test_a_photo_of_format_2_keeps_a_binding():
+    """Of three patches in a row, the first two attend to the same things."""
+    file, attention = io.BytesIO(), np.array([[[64, 0], [64, 0], [0, 64]]], np.int8)
+    np.savez(file, tokens=attention, salience=np.ones((1, 3), np.float32), binding=attention)
+    first, second, third = codec.unpack_patches(file.getvalue()).binding[0]
+    assert dist(first, second) == pytest.approx(0.15)
+    assert dist(second, third) ** 2 == pytest.approx(2 * 1.4**2 + 0.15**2)

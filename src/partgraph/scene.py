@@ -9,6 +9,7 @@ from scipy import sparse
 
 Array = NDArray  # The element type and the shape of each array stand beside its field.
 
+SAME_OBJECT_ODDS = 4.0  # log-odds that two places are on one object, less the squared distance of their bindings
 SATURATION = 0.7  # of a photo's typical salience; a plain flank then stands out as much as an eye
 
 
@@ -56,6 +57,11 @@ class Leaves:
     def centre(self) -> Array:
         return self.moments[:, 1:3] / self.moments[:, :1]
 
+    @property
+    def places(self) -> Array:
+        """The centres, as shares of the photo's height and width."""
+        return (self.centre + 0.5) / self.labels.shape
+
     def under(self, mask: Array) -> Array:
         """The leaves that lie mostly on a mask of the working pixels."""
         return np.bincount(self.labels[mask], minlength=len(self)) > self.area / 2
@@ -71,8 +77,8 @@ class Patches:
 
     tokens: Array  # (rows, columns, width) unit vectors
     salience: Array  # (rows, columns) how much each patch stands out; the mean is 1
-    # (rows, columns, any width) close together for the patches of one object; no columns where that is not known
-    binding: Array = field(default_factory=lambda: np.zeros((0, 0, 0), np.float32))
+    # (any grid, any width) close together within one object; of no width where that is not known
+    binding: Array = field(default_factory=lambda: np.zeros((1, 1, 0), np.float32))
 
     @property
     def flat(self) -> Array:
@@ -136,6 +142,11 @@ class Scene:
         return saturated(self.spread @ self.patches.salience.ravel(), self.leaves.area)
 
     @cached_property
+    def binding(self) -> Array:
+        """(leaves, any width)"""
+        return sampled(self.patches.binding, self.leaves.places)
+
+    @cached_property
     def looks(self) -> Array:
         """(regions, width) each region's descriptor, as a unit vector."""
         return unit(self.pool(self.tree.members))
@@ -148,7 +159,12 @@ class Scene:
 
 def spread(leaves: Leaves, patches: Patches) -> sparse.csr_array:
     """(leaves, patches): bilinear weights that carry values from patches to the leaves' centres."""
-    return bilinear((leaves.centre + 0.5) / leaves.labels.shape, patches.salience.shape)
+    return bilinear(leaves.places, patches.salience.shape)
+
+
+def sampled(grid: Array, points: Array) -> Array:
+    """(points, any width) from (rows, columns) or (rows, columns, any width)."""
+    return bilinear(points, grid.shape[:2]) @ grid.reshape(grid.shape[0] * grid.shape[1], -1)
 
 
 def bilinear(points: Array, shape: tuple[int, ...]) -> sparse.csr_array:

@@ -14,9 +14,9 @@ from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse
 from partgraph.learning.detection import candidates, winners
 from partgraph.learning.masks import render, snapped
+from partgraph.learning.mending import SURELY_WHOLE
 from partgraph.learning.model import Instance, MetaRegions
 from partgraph.learning.rotations import turned_scenes
-from partgraph.learning.splitting import SURELY_WHOLE
 from partgraph.queries.detections import Searched
 from partgraph.queries.engine import Transaction
 from partgraph.queries.store import Store

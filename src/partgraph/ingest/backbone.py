@@ -1,6 +1,6 @@
-"""Patch tokens and salience, from DINOv2 or without any network."""
+"""Patch tokens, salience and binding, from DINOv2 or without any network."""
 
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -10,15 +10,14 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import softmax
 
-from partgraph.ingest.weights import PRETRAINED, network_path
+from partgraph.ingest.binding import binding
+from partgraph.ingest.weights import network_path
 from partgraph.scene import Array, Patches, unit
 
 PATCH = 14  # pixels a side, fixed by the network
 TRAINED_GRID = 37  # patches a side of its position embeddings
 HEAD_WIDTH = 64
 PATCHES = 768  # a photo; outlines gain little from more, and time grows faster than the count
-BINDING_TEMPERATURE = 1.25  # Softer attention reaches from one end of an object to the other.
-BINDING_WIDTH = 96  # random projections
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)  # ImageNet's
 
 
@@ -65,37 +64,27 @@ class Dinov2:
             return self._loaded
 
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:
+        tokens, salience, middle = self.layers(pixels, count)
+        return Patches(tokens, salience, binding(self._name, middle))
+
+    def layers(self, pixels: Array, count: int = PATCHES) -> tuple[Array, Array, Array]:
+        """On the grid of patches: tokens, salience, and the middle layers that the binding is read from."""
         columns, rows = fitted(pixels.shape, count)
         resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
         cut = np.asarray(resized).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = (cut.reshape(1, rows * columns, -1) - MEAN.repeat(PATCH**2)) / DEVIATION.repeat(PATCH**2)
         inputs = {"patches": patches, "blend": np.kron(_resampler(rows), _resampler(columns))}
-        tokens, queries, keys = (output[0] for output in self.session().run(None, inputs))
-        queries, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (queries, keys))
-        salience = softmax(queries[:, :1] @ keys.mT, axis=2).mean(axis=0) * rows * columns
-        grid, heads = (rows, columns, -1), PRETRAINED[self._name].binding_heads
-        bound = binding(queries[heads, 1:], keys[heads])
-        return Patches(unit(tokens).reshape(grid), salience.reshape(grid[:2]), bound.reshape(grid))
+        tokens, middle, query, keys = (output[0] for output in self.session().run(None, inputs))
+        query, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (query, keys))
+        salience = softmax(query @ keys.mT, axis=2).mean(axis=0) * rows * columns
+        grid = rows, columns, -1
+        return unit(tokens).reshape(grid), salience.reshape(rows, columns), middle.reshape(grid)
 
 
 @cache
 def _resident(name: str, weights: Path | None) -> Dinov2:
     """The network travels by name, and a worker loads it once."""
     return Dinov2(name, weights, threads=1)
-
-
-def binding(queries: Array, keys: Array) -> Array:
-    """Vectors whose distances are the Hellinger distances between what two patches attend to, nearly."""
-    logits = queries / (2 * BINDING_TEMPERATURE) @ keys.mT  # halved, for the roots
-    logits -= logits.max(axis=2, keepdims=True)
-    roots = np.exp(np.maximum(logits, -20, out=logits), out=logits)
-    return (roots @ _directions(*keys.shape[:2]) / np.sqrt(np.vecdot(roots, roots))[..., None]).sum(axis=0)
-
-
-@lru_cache(32)
-def _directions(heads: int, patches: int) -> Array:
-    shape = heads, patches, BINDING_WIDTH
-    return np.random.default_rng(0).standard_normal(shape, np.float32) / (shape[0] * BINDING_WIDTH) ** 0.5
 
 
 @cache

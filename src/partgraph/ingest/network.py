@@ -7,6 +7,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from partgraph.ingest.backbone import HEAD_WIDTH
+from partgraph.ingest.binding import LAYERS
 from partgraph.scene import Array
 
 WEIGHT_STEPS = 63  # Seven bits: with eight, the 16-bit sums of a processor without VNNI saturate.
@@ -65,7 +66,8 @@ def build_network(weights: dict[str, Array]) -> bytes:
     """Serialise the transformer.
 
     Inputs: `patches` (1, n, 588), flattened channel first, and `blend` (n, 1369), which resamples the position
-    embeddings. Outputs: the patches' tokens, and the last layer's queries, the class token's first, and patch keys.
+    embeddings. Outputs: the patches' tokens, their middle layers side by side, and, in the last layer, the class
+    token's query and the patches' keys.
     """
     net = _Builder(weights)
     positions = weights["embeddings.position_embeddings"]
@@ -77,16 +79,19 @@ def build_network(weights: dict[str, Array]) -> bytes:
     projection = "embeddings.patch_embeddings.projection"
     x = net.exact("patches", weights[f"{projection}.weight"].reshape(width, -1).T, weights[f"{projection}.bias"])
     x = net.op("Concat", prefix, net.op("Add", x, net.op("MatMul", "blend", positions[0, 1:])), axis=1)
+    middle = []
     for depth in range(sum(name.endswith("norm1.weight") for name in weights)):
         block = f"encoder.layer.{depth}"
+        if depth in LAYERS:
+            middle.append(net.op("LayerNormalization", net.cut(x, first, end, 1), np.ones(width, np.float32)))
         y, query, key = net.attention(x, block, width // HEAD_WIDTH)
         x = net.op("Add", x, y)
         # The registers' activations are huge, and would use up the range of int8: they stay in float32.
         registers = net.perceptron(net.cut(x, 0, first, 1), block, net.exact)
         patches = net.perceptron(net.cut(x, first, end, 1), block, net.int8)
         x = net.op("Add", x, net.op("Concat", registers, patches, axis=1))
-    queries = net.op("Concat", net.cut(query, 0, 1, 1), net.cut(query, first, end, 1), axis=1)
-    outputs = [net.cut(net.norm(x, "layernorm"), first, end, 1), queries, net.cut(key, first, end, 1)]
+    tokens = net.cut(net.norm(x, "layernorm"), first, end, 1)
+    outputs = [tokens, net.op("Concat", *middle, axis=2), net.cut(query, 0, 1, 1), net.cut(key, first, end, 1)]
     ends = [
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
         for names in (["patches", "blend"], outputs)

@@ -10,7 +10,7 @@ from partgraph.errors import PartgraphError
 from partgraph.files import replacing
 
 FILE = "model.safetensors"
-NETWORK_VERSION = 2  # Raise it when network.py changes, so that cached networks are built again.
+NETWORK_VERSION = 3  # Raise it when network.py changes, so that cached networks are built again.
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,6 @@ class Pretrained:
     revision: str
     sha256: str
     megabytes: int
-    binding_heads: list[int]  # In the last layer, these attend to a patch's own object and not to others of its kind.
 
 
 PRETRAINED = {
@@ -28,14 +27,12 @@ PRETRAINED = {
         "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
         "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7",
         88,
-        [2, 4],
     ),
     "dinov2-base": Pretrained(
         "facebook/dinov2-with-registers-base",
         "a1d738ccfa7ae170945f210395d99dde8adb1805",
         "7a6f7b3b9fa4b8732e707476a03cd6cdce210048582f21aafb7991c17d98e362",
         346,
-        [11, 0],
     ),
 }
 

@@ -11,11 +11,13 @@ from itertools import chain, islice
 import numpy as np
 
 from partgraph.category import Category
+from partgraph.learning.census import USUAL_REPETITION
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.folding import Finding
 from partgraph.learning.graph_union import establish, unite
+from partgraph.learning.odds import division
 from partgraph.learning.part_graph import PartGraph, part_graph
-from partgraph.learning.proposals import USUAL_REPETITION, Proposals, disjoint, propose
+from partgraph.learning.proposals import Proposals, propose
 from partgraph.learning.subgraphs import Subgraph, subgraph
 from partgraph.scene import Array, Scene, unit
 
@@ -42,7 +44,7 @@ def count_occurrences(
 
     whole = unit(category.union.descriptors[0] + looks_of(scenes, figures).sum(axis=0))
     chosen = first = [
-        _sure(own, own.odds_given(USUAL_REPETITION, unit(scene.pool(own.members)) @ whole))
+        _sure(own, USUAL_REPETITION, unit(scene.pool(own.members)) @ whole)
         for scene, own in zip(scenes, proposals, strict=True)
     ]
     for _ in range(RECOUNTS if whole.size else 0):
@@ -67,10 +69,12 @@ def looks_of(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
 
 def _recount(parts: PartGraph, scene: Scene, proposals: Proposals, first: list[int]) -> list[int]:
     repetition, coverage = parts.census(scene, proposals.members)
-    chosen = _sure(proposals, proposals.odds_given(WARINESS * repetition, coverage))
+    chosen = _sure(proposals, WARINESS * repetition, coverage)
     area = proposals.members @ scene.leaves.area
     return chosen if area[chosen].sum() >= KEPT * area[first].sum() else first
 
 
-def _sure(proposals: Proposals, odds: Array) -> list[int]:
-    return [index for index in disjoint(proposals.members, odds) if odds[index] >= min(0, odds.max())]
+def _sure(proposals: Proposals, repetition: Array | float, coverage: Array) -> list[int]:
+    merit, odds = proposals.judged(repetition, coverage)
+    chosen = division(proposals.parent, merit)
+    return [index for index in chosen if odds[index] >= min(0, odds[chosen].max())]

@@ -23,9 +23,9 @@ NEARLY = 0.1  # the score from which something in an empty photo is remembered a
 
 
 def candidates(scene: Scene, models: Sequence[Model], least: float) -> list[Instance]:
-    """The objects in the figure of each model, without some that cannot score `least`. They may overlap."""
+    """The objects in the figure of each model, less those of models that cannot score `least`. They may overlap."""
     outliner, seen = Outliner(scene.leaves), figures(scene, plausible(scene, models, least))
-    return [instance for group, values in seen for instance in split(scene, group, outliner(values), least)]
+    return [instance for group, values in seen for instance in split(scene, group, outliner(values))]
 
 
 def figures(scene: Scene, models: Sequence[Model]) -> Iterator[tuple[list[Model], Array]]:

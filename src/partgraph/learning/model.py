@@ -18,8 +18,6 @@ from partgraph.scene import Array, Scene
 FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
 NEARER = 0.6  # A lookalike wins below this share of the distance to the category: one thing proves less than many.
-AGREEMENT_ODDS = 3.0  # log-odds of being one whole object, for each unit of matched edges a node
-USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6
 
 
 class Model:
@@ -53,16 +51,21 @@ class Instance:
     likeness: Array  # (pairs,)
     fit: float  # their weighted mean
     kind: float  # log-odds that it is of the category
-    single: float  # log-odds that it is one whole object
+    single: float = np.inf  # log-odds that it is one whole object
     meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
+
+    @property
+    def agreement(self) -> float:
+        """Matched edges for each node."""
+        return float(self.match.agreement.sum() / len(self.found.graph))
 
     @property
     def score(self) -> float:
         return float(expit(-np.logaddexp(-self.kind, -self.single)))
 
 
-def verify(scene: Scene, model: Model, found: Subgraph, odds: float) -> Instance:
-    """Match a subgraph, whose `odds` of being one object are known, and judge it by how much matches and how well."""
+def verify(scene: Scene, model: Model, found: Subgraph) -> Instance:
+    """Match a subgraph, and judge it by how much matches and how well."""
     pairs = match_objects(model.graph, 0, found.graph, found.root)
     alike, weights = likeness(model.graph, found.graph)[pairs.left, pairs.right], model.importance[pairs.left]
     covered = min(1, weights.sum() / model.importance.sum() / FULL_COVERAGE)
@@ -71,8 +74,5 @@ def verify(scene: Scene, model: Model, found: Subgraph, odds: float) -> Instance
     whole = found.graph.descriptors[found.root]
     lookalike = (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
     lead = (1 - lookalike) - NEARER * (1 - whole @ model.whole)
-    agreement = min(pairs.agreement.sum() / len(found.graph), MOST_AGREEMENT)
-    single = odds + AGREEMENT_ODDS * (agreement - USUAL_AGREEMENT)
-    return Instance(
-        scene, model, found.inside, found, pairs, alike, fitting, min(fitting - bar(typical), lead) / SOFTNESS, single
-    )
+    kind = min(fitting - bar(typical), lead) / SOFTNESS
+    return Instance(scene, model, found.inside, found, pairs, alike, fitting, kind)

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import higra
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import expit
 
-from partgraph.scene import Array, Leaves, Scene
+from partgraph.scene import SAME_OBJECT_ODDS, Array, Leaves, Scene
 
 PIECES = 80  # in a figure; enough for a herd of twenty
-PIECE_SCALES = (80, 200)  # CIELAB units and working pixels that count as much as a unit of binding, within pieces
-MERGE_SCALES = (250, 400)  # and between them
+PIECE_SCALES = (30, 100)  # CIELAB units and working pixels that count as much as a unit of binding, within pieces
+APART = 2  # and the binding that it counts as to lie in another connected piece
 EDGE_GRADIENT = 5.0  # CIELAB units a pixel, at which a border is as likely to part two objects as not
-GAP = 0.05  # the seam that pieces have even if they do not touch, since a fence or a rider can part an object
+GAP = 0.15  # the seam that pieces have even if they do not touch, since a fence or a rider can part an object
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class ObjectTree:
 
     members: Array  # (nodes, leaves) bool
     parent: Array  # (nodes,) the root is its own parent
-    waist: Array  # (nodes,) the seam between its halves, against the root of their size; 1 for a piece
-    cleft: Array  # (nodes,) the squared distance between its halves, over the waist; 0 for a piece
+    held: Array  # (nodes, pieces) the area that it has of each piece
+    together: Array  # (pieces, pieces) the chance, by their binding, that two lie on one object
 
 
 def seams(leaves: Leaves) -> Array:
@@ -39,7 +40,8 @@ def object_tree(scene: Scene, connected: Array) -> ObjectTree:
     leaves, figure = scene.leaves, connected.sum(axis=0) > 0
     # Leaves are neighbours where their Voronoi cells touch, so that they form one graph.
     ends = KDTree(leaves.centre[figure]).query(leaves.centre)[1][leaves.edges]
-    fine = np.column_stack([_features(scene, figure, PIECE_SCALES), 10 * connected.argmax(axis=0)[figure]])
+    colour, centre = leaves.colour / PIECE_SCALES[0], leaves.centre / PIECE_SCALES[1]
+    fine = np.column_stack([scene.binding, colour, centre, APART * connected.argmax(axis=0)])[figure]
     piece = _ward(fine, leaves.area[figure], ends)
     count, ends = piece.max() + 1, piece[ends]
     members = np.zeros((count, len(leaves)), bool)
@@ -47,14 +49,8 @@ def object_tree(scene: Scene, connected: Array) -> ObjectTree:
     seam = np.full((count, count), np.nan)
     seam[ends[:, 0], ends[:, 1]] = seam[ends[:, 1], ends[:, 0]] = 0
     np.add.at(seam, tuple(ends.T), seams(leaves) * figure[leaves.edges].all(axis=1))
-    totals = (members * leaves.area)[:, figure] @ _features(scene, figure, MERGE_SCALES)
-    return _merge(members, members @ leaves.area, totals, seam + seam.T)
-
-
-def _features(scene: Scene, figure: Array, scales: tuple[float, float]) -> Array:
-    leaves, binding = scene.leaves, scene.patches.binding
-    bound = scene.spread[figure] @ binding.reshape(-1, binding.shape[2])
-    return np.column_stack([bound, leaves.colour[figure] / scales[0], leaves.centre[figure] / scales[1]])
+    area = members @ leaves.area
+    return _merge(members, area, (members * leaves.area) @ scene.binding / area[:, None], seam + seam.T)
 
 
 def _ward(features: Array, area: Array, ends: Array) -> Array:
@@ -66,13 +62,14 @@ def _ward(features: Array, area: Array, ends: Array) -> Array:
     return np.unique(higra.labelisation_horizontal_cut_from_num_regions(tree, contrast, PIECES), return_inverse=True)[1]
 
 
-def _merge(pieces: Array, area: Array, totals: Array, seam: Array) -> ObjectTree:
+def _merge(pieces: Array, area: Array, mean: Array, seam: Array) -> ObjectTree:
     """`seam` is NaN between pieces that are not neighbours."""
     count = len(pieces)
     node, parent = np.arange(count), np.full(2 * count - 1, 2 * count - 2)
-    members, waists, clefts = list(pieces), [1.0] * count, [0.0] * count
-    mean, near, seam = totals / area[:, None], np.isfinite(seam) & ~np.eye(count, dtype=bool), np.nan_to_num(seam)
+    members, held = list(pieces), list(np.diag(area))
+    near, seam = np.isfinite(seam) & ~np.eye(count, dtype=bool), np.nan_to_num(seam)
     distance = ((mean[:, None] - mean) ** 2).sum(axis=2)
+    together = expit(SAME_OBJECT_ODDS - distance)
     for new in range(count, len(parent)):
         left, right = np.nonzero(near)
         weight = area[left] * area[right] / (area[left] + area[right])
@@ -80,8 +77,7 @@ def _merge(pieces: Array, area: Array, totals: Array, seam: Array) -> ObjectTree
         best = np.argmin(weight * distance[left, right] / waist)
         kept, gone = left[best], right[best]
         members.append(members[node[kept]] | members[node[gone]])
-        waists.append(waist[best])
-        clefts.append(distance[kept, gone] / waist[best])
+        held.append(held[node[kept]] + held[node[gone]])
         parent[node[[kept, gone]]], node[kept] = new, new
         mean[kept] = np.average(mean[[kept, gone]], axis=0, weights=area[[kept, gone]])
         area[kept] += area[gone]
@@ -89,4 +85,4 @@ def _merge(pieces: Array, area: Array, totals: Array, seam: Array) -> ObjectTree
         seam[kept] = seam[:, kept] = seam[kept] + seam[gone]
         near[kept] = near[:, kept] = near[kept] | near[gone]
         near[gone] = near[:, gone] = near[kept, kept] = False
-    return ObjectTree(np.array(members), parent, np.array(waists), np.array(clefts))
+    return ObjectTree(np.array(members), parent, np.array(held), together)

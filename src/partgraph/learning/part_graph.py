@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from partgraph.category import Union
+from partgraph.learning.census import census
 from partgraph.learning.cores import merged
 from partgraph.learning.graph_union import select
-from partgraph.learning.proposals import census
 from partgraph.scene import Array, Scene, unit
 
 COVER = 0.78  # A level has the fewest parts that, on average, cover this share of what all its nodes do.

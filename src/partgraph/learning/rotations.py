@@ -12,9 +12,8 @@ from PIL import Image
 from partgraph.ingest.backbone import PATCHES, Backbone, fitted
 from partgraph.ingest.hierarchy import scene_of
 from partgraph.learning.model import Model
-from partgraph.learning.proposals import disjoint
 from partgraph.learning.screening import Prospect, least_likeness
-from partgraph.scene import Array, Patches, Scene, bilinear
+from partgraph.scene import Array, Patches, Scene, sampled
 
 ANGLES = range(0, 360, 45)  # degrees; the tokens bear half this step well
 GLANCE = 300  # patches, in the quick look
@@ -45,8 +44,16 @@ def turned(pixels: Array, angle: int, backbone: Backbone, count: int) -> Patches
     grid = fitted(pixels.shape, FINER * count)[::-1]
     offsets = ((np.indices(grid).reshape(2, -1).T + 0.5) / grid - 0.5) * pixels.shape[:2]
     cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    weights = bilinear(offsets @ [[cosine, sine], [-sine, cosine]] / canvas.shape[:2] + 0.5, patches.salience.shape)
-    tokens, salience, binding = (
-        (weights @ values.reshape(weights.shape[1], -1)).reshape(*grid, -1) for values in vars(patches).values()
-    )
+    places = offsets @ [[cosine, sine], [-sine, cosine]] / canvas.shape[:2] + 0.5
+    tokens, salience, binding = (sampled(values, places).reshape(*grid, -1) for values in vars(patches).values())
     return Patches(tokens, salience[:, :, 0], binding)
+
+
+def disjoint(members: Array, fits: Array) -> list[int]:
+    """The region that fits best, then the best of those that do not overlap it, and so on."""
+    chosen, taken = [], np.zeros(members.shape[1], bool)
+    for index in np.argsort(-fits, kind="stable").tolist():
+        if not (taken & members[index]).any():
+            chosen.append(index)
+            taken |= members[index]
+    return chosen

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -15,7 +16,8 @@ from partgraph.queries.engine import Transaction
 from partgraph.scene import Array, Patches, Scene, unit
 
 JPEG_QUALITY = 92
-BINDING_STEPS = 64  # Its elements have a deviation of 0.1.
+BINDING_STEPS = 16  # Its elements have a deviation of about 1.
+ATTENTION_SCALE, PLACE_SCALE = 1.4 / 64, 0.15  # for a step of format 2's binding, and for a patch
 OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the fields of evidence that may be None
 
 
@@ -35,7 +37,7 @@ def pack_scene(scene: Scene, pixels: Array) -> bytes:
         leaf_region=scene.tree.leaf_region.astype(np.int16),
         tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
         salience=scene.patches.salience.astype(np.float32),
-        binding=np.round(np.clip(scene.patches.binding * BINDING_STEPS, -127, 127)).astype(np.int8),
+        bound=np.round(np.clip(scene.patches.binding * BINDING_STEPS, -127, 127)).astype(np.int8),
     )
 
 
@@ -49,8 +51,17 @@ def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
 def unpack_patches(blob: bytes) -> Patches:
     arrays = _unpack(blob)
     tokens = unit(arrays["tokens"].astype(np.float32))
-    binding = arrays.get("binding", tokens[:, :, :0]).astype(np.float32) / BINDING_STEPS  # Format 1 has none.
-    return Patches(tokens, arrays["salience"], binding)
+    return Patches(tokens, arrays["salience"], _binding(arrays))
+
+
+def _binding(arrays: Mapping[str, Array]) -> Array:
+    """Format 2 has what each patch attends to, which makes a weaker binding with its place. Format 1 has none."""
+    if "bound" in arrays:
+        return arrays["bound"].astype(np.float32) / BINDING_STEPS
+    if "binding" not in arrays:
+        return np.zeros((1, 1, 0), np.float32)
+    places = np.indices(arrays["salience"].shape)
+    return np.dstack([ATTENTION_SCALE * arrays["binding"], *PLACE_SCALE * places]).astype(np.float32)
 
 
 def pack_evidence(evidence: Evidence) -> bytes:

@@ -1,0 +1,67 @@
+"""Giving back to objects what a division took off them: a wing, a leg, or a head beyond a post."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from partgraph.learning.census import USUAL_REPETITION
+from partgraph.learning.model import Instance
+from partgraph.learning.outline import pieces
+from partgraph.learning.proposals import FRAGMENT_GAP
+from partgraph.scene import SAME_OBJECT_ODDS, Array, Scene
+from partgraph.vocabulary import THRESHOLD
+
+SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
+HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
+LACKING = 0.02  # the coverage of parts that a scrap has to add, across such a gap
+LIMB = 0.5  # A scrap with a lower coverage of the parts is no object by itself, if it is bound to one.
+BOUND = 1.0  # log-odds, by their binding, that two things are one object
+SURELY_WHOLE = 2.5  # log-odds; less may be the head of something whose neck is hidden
+
+
+def mended(scene: Scene, figure: Array, instances: list[Instance]) -> list[Instance]:
+    """Small objects join larger ones that they are a piece of, and then so does the rest of the figure."""
+    if not scene.patches.binding.shape[2]:
+        return instances
+    objects: list[Instance] = []
+    for one in sorted(instances, key=lambda one: -scene.leaves.area @ one.inside):
+        if one.score >= THRESHOLD and not _join(objects, one.inside, one.single):
+            objects.append(one)
+    if not objects:
+        return instances
+    for scrap in pieces(scene.leaves, figure & ~_claimed(objects)):
+        _join(objects, scrap, None)
+    return objects + [one for one in instances if not (one.inside & _claimed(objects)).any()]
+
+
+def _claimed(objects: list[Instance]) -> Array:
+    return np.logical_or.reduce([one.inside for one in objects])
+
+
+def _join(objects: list[Instance], piece: Array, single: float | None) -> bool:
+    """Add a piece to the object that it is most bound to, if that takes it. `single` is None if it is no object."""
+    if not objects:
+        return False
+    scene = objects[0].scene
+    weights = np.array([piece, *(one.inside for one in objects)]) * scene.leaves.area
+    bindings = weights @ scene.binding / weights.sum(axis=1, keepdims=True)
+    bonds = SAME_OBJECT_ODDS - ((bindings[1:] - bindings[0]) ** 2).sum(axis=1)
+    host = objects[place := int(bonds.argmax())]
+    if taken := _takes(host, piece, single, bonds[place] > BOUND):
+        objects[place] = replace(host, inside=host.inside | piece)
+    return taken
+
+
+def _takes(host: Instance, piece: Array, single: float | None, bound: bool) -> bool:
+    leaves = host.scene.leaves
+    area, gap = leaves.area @ host.inside, cdist(leaves.centre[host.inside], leaves.centre[piece]).min()
+    small, touches = bool(leaves.area @ piece <= SCRAP * area), gap <= FRAGMENT_GAP
+    if touches and single is None:
+        return small or bool(bound)
+    if not (bound if touches else small and gap <= HIDDEN * area**0.5 and (single or 0) < SURELY_WHOLE):
+        return False
+    repetition, coverage = host.model.parts.census(host.scene, np.array([host.inside, host.inside | piece, piece]))
+    if touches:  # Another object would repeat its parts.
+        return bool((small and coverage[2] < LIMB) or repetition[1] < min(repetition[0], USUAL_REPETITION))
+    return bool(coverage[1] > coverage[0] + LACKING)
