@@ -26,6 +26,8 @@ WEIGHTS = {
     "broad coverage": (36.37, 1.90),
     "agreement": (2.81, 0.57),
 }
+# The merit of being all of a figure. The probe binds new objects less well than those that the weights were fitted on.
+ALONE = 4.0
 UNMEASURED = 5.0  # the log-odds of a proposal in a photo that has no binding
 USUAL_AGREEMENT, MOST_AGREEMENT = 0.33, 0.6  # matched edges for each node
 
@@ -46,7 +48,8 @@ def with_parts(
 
 def weighed(measures: Mapping[str, Array]) -> Array:
     """(2, proposals) merit and log-odds."""
-    return np.array(list(WEIGHTS.values())).T @ np.array([measures[name] for name in WEIGHTS])
+    merit, odds = np.array(list(WEIGHTS.values())).T @ np.array([measures[name] for name in WEIGHTS])
+    return np.array([merit + ALONE * measures["share"] ** 4, odds])
 
 
 def division(parent: Array, merit: Array) -> list[int]:
