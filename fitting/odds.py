@@ -21,6 +21,7 @@ from partgraph import PartGraph
 from partgraph.api.detector import Detector
 from partgraph.ingest.backbone import Backbone, load_backbone
 from partgraph.ingest.hierarchy import analyse
+from partgraph.learning import object_tree
 from partgraph.learning.detection import figures
 from partgraph.learning.model import Model
 from partgraph.learning.odds import WEIGHTS, division, with_parts
@@ -37,7 +38,7 @@ FEWEST_FOUND = 0.55  # the share of a figure that lies on objects, below which i
 SHARPNESS = 8  # log-odds by which a division is preferred, for each object that it gets exactly
 WASTE = 0.02  # of an object; what a proposal costs, so that crumbs are worth less than nothing
 RIDGE = 0.3
-LENIENCE = 1.5  # log-odds; two objects reported as one are worth more than a gap in the outline
+LENIENCE = 3.0  # log-odds; two objects reported as one are worth more than a gap in the outline
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ def _fit(measures: np.ndarray, cost) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the benchmarks' tasks")
+    object_tree.ACROSS = 1  # The discount is a guard for what the examples lack, and the fit must not undo it.
     found = list(gather(parser.parse_args().data))
     merit = fit_merit(found)
     for name, one, other in zip(WEIGHTS, merit, fit_odds(found, merit), strict=True):

@@ -14,7 +14,6 @@ from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.hierarchy import analyse
 from partgraph.learning.detection import candidates, winners
 from partgraph.learning.masks import render, snapped
-from partgraph.learning.mending import SURELY_WHOLE
 from partgraph.learning.model import Instance, MetaRegions
 from partgraph.learning.rotations import turned_scenes
 from partgraph.queries.detections import Searched
@@ -25,6 +24,8 @@ from partgraph.vocabulary import THRESHOLD, Level
 
 if TYPE_CHECKING:
     from partgraph.abstraction.generic_model import GenericModel
+
+SURELY_WHOLE = 2.5  # log-odds
 
 
 @dataclass(frozen=True)

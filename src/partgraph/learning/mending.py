@@ -15,9 +15,8 @@ from partgraph.vocabulary import THRESHOLD
 SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely another, mostly hidden
 HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
 LACKING = 0.02  # the coverage of parts that a scrap has to add, across such a gap
-LIMB = 0.5  # A scrap with a lower coverage of the parts is no object by itself, if it is bound to one.
+LIMB = 0.5  # A scrap with a lower coverage of the parts is no object by itself.
 BOUND = 1.0  # log-odds, by their binding, that two things are one object
-SURELY_WHOLE = 2.5  # log-odds; less may be the head of something whose neck is hidden
 
 
 def mended(scene: Scene, figure: Array, instances: list[Instance]) -> list[Instance]:
@@ -26,12 +25,12 @@ def mended(scene: Scene, figure: Array, instances: list[Instance]) -> list[Insta
         return instances
     objects: list[Instance] = []
     for one in sorted(instances, key=lambda one: -scene.leaves.area @ one.inside):
-        if one.score >= THRESHOLD and not _join(objects, one.inside, one.single):
+        if one.score >= THRESHOLD and not _join(objects, one.inside, reported=True):
             objects.append(one)
     if not objects:
         return instances
     for scrap in pieces(scene.leaves, figure & ~_claimed(objects)):
-        _join(objects, scrap, None)
+        _join(objects, scrap, reported=False)
     return objects + [one for one in instances if not (one.inside & _claimed(objects)).any()]
 
 
@@ -39,8 +38,8 @@ def _claimed(objects: list[Instance]) -> Array:
     return np.logical_or.reduce([one.inside for one in objects])
 
 
-def _join(objects: list[Instance], piece: Array, single: float | None) -> bool:
-    """Add a piece to the object that it is most bound to, if that takes it. `single` is None if it is no object."""
+def _join(objects: list[Instance], piece: Array, reported: bool) -> bool:
+    """Add a piece to the object that it is most bound to, if that takes it. A `reported` one passed for an object."""
     if not objects:
         return False
     scene = objects[0].scene
@@ -48,20 +47,20 @@ def _join(objects: list[Instance], piece: Array, single: float | None) -> bool:
     bindings = weights @ scene.binding / weights.sum(axis=1, keepdims=True)
     bonds = SAME_OBJECT_ODDS - ((bindings[1:] - bindings[0]) ** 2).sum(axis=1)
     host = objects[place := int(bonds.argmax())]
-    if taken := _takes(host, piece, single, bonds[place] > BOUND):
+    if taken := _takes(host, piece, reported, bool(bonds[place] > BOUND)):
         objects[place] = replace(host, inside=host.inside | piece)
     return taken
 
 
-def _takes(host: Instance, piece: Array, single: float | None, bound: bool) -> bool:
+def _takes(host: Instance, piece: Array, reported: bool, bound: bool) -> bool:
     leaves = host.scene.leaves
     area, gap = leaves.area @ host.inside, cdist(leaves.centre[host.inside], leaves.centre[piece]).min()
     small, touches = bool(leaves.area @ piece <= SCRAP * area), gap <= FRAGMENT_GAP
-    if touches and single is None:
-        return small or bool(bound)
-    if not (bound if touches else small and gap <= HIDDEN * area**0.5 and (single or 0) < SURELY_WHOLE):
+    if touches and not reported:
+        return small or bound
+    if not (bound if touches else small and gap <= HIDDEN * area**0.5):
         return False
     repetition, coverage = host.model.parts.census(host.scene, np.array([host.inside, host.inside | piece, piece]))
     if touches:  # Another object would repeat its parts.
         return bool((small and coverage[2] < LIMB) or repetition[1] < min(repetition[0], USUAL_REPETITION))
-    return bool(coverage[1] > coverage[0] + LACKING)
+    return bool(coverage[1] > coverage[0] + LACKING and (coverage[2] < LIMB or not reported))

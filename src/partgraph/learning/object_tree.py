@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import higra
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from partgraph.scene import SAME_OBJECT_ODDS, Array, Leaves, Scene
@@ -17,6 +18,7 @@ PIECES = 80  # in a figure; enough for a herd of twenty
 PIECE_SCALES = (30, 100)  # CIELAB units and working pixels that count as much as a unit of binding, within pieces
 APART = 2  # and the binding that it counts as to lie in another connected piece
 EDGE_GRADIENT = 5.0  # CIELAB units a pixel, at which a border is as likely to part two objects as not
+ACROSS = 0.15  # of the chance of being one object, across a gap: the probe binds plain things that look alike
 GAP = 0.15  # the seam that pieces have even if they do not touch, since a fence or a rider can part an object
 
 
@@ -49,8 +51,11 @@ def object_tree(scene: Scene, connected: Array) -> ObjectTree:
     seam = np.full((count, count), np.nan)
     seam[ends[:, 0], ends[:, 1]] = seam[ends[:, 1], ends[:, 0]] = 0
     np.add.at(seam, tuple(ends.T), seams(leaves) * figure[leaves.edges].all(axis=1))
-    area = members @ leaves.area
-    return _merge(members, area, (members * leaves.area) @ scene.binding / area[:, None], seam + seam.T)
+    weights, area = members * leaves.area, members @ leaves.area
+    mean, island = weights @ scene.binding / area[:, None], (weights @ connected.T).argmax(axis=1)
+    together = expit(SAME_OBJECT_ODDS - cdist(mean, mean, "sqeuclidean"))
+    together[island[:, None] != island] *= ACROSS
+    return ObjectTree(*_merge(members, area, mean, seam + seam.T), together)
 
 
 def _ward(features: Array, area: Array, ends: Array) -> Array:
@@ -62,14 +67,13 @@ def _ward(features: Array, area: Array, ends: Array) -> Array:
     return np.unique(higra.labelisation_horizontal_cut_from_num_regions(tree, contrast, PIECES), return_inverse=True)[1]
 
 
-def _merge(pieces: Array, area: Array, mean: Array, seam: Array) -> ObjectTree:
-    """`seam` is NaN between pieces that are not neighbours."""
+def _merge(pieces: Array, area: Array, mean: Array, seam: Array) -> tuple[Array, Array, Array]:
+    """The members, parents and held areas. `seam` is NaN between pieces that are not neighbours."""
     count = len(pieces)
     node, parent = np.arange(count), np.full(2 * count - 1, 2 * count - 2)
     members, held = list(pieces), list(np.diag(area))
     near, seam = np.isfinite(seam) & ~np.eye(count, dtype=bool), np.nan_to_num(seam)
-    distance = ((mean[:, None] - mean) ** 2).sum(axis=2)
-    together = expit(SAME_OBJECT_ODDS - distance)
+    distance = cdist(mean, mean, "sqeuclidean")
     for new in range(count, len(parent)):
         left, right = np.nonzero(near)
         weight = area[left] * area[right] / (area[left] + area[right])
@@ -85,4 +89,4 @@ def _merge(pieces: Array, area: Array, mean: Array, seam: Array) -> ObjectTree:
         seam[kept] = seam[:, kept] = seam[kept] + seam[gone]
         near[kept] = near[:, kept] = near[kept] | near[gone]
         near[gone] = near[:, gone] = near[kept, kept] = False
-    return ObjectTree(np.array(members), parent, np.array(held), together)
+    return np.array(members), parent, np.array(held)

@@ -12,7 +12,7 @@ from partgraph.scene import Array
 
 # merit and log-odds, for a unit of each measure
 WEIGHTS = {
-    "prior": (2.16, -0.95),
+    "prior": (2.16, 0.55),
     "share": (29.26, 0.89),
     "breadth": (-15.95, 1.11),
     "small": (0.10, 0.72),
