@@ -16,6 +16,7 @@ SCRAP = 0.25  # of an object; a larger piece of figure beside it is more likely 
 HIDDEN = 0.6  # against the root of its area, the widest gap that something in front can make in an object
 LACKING = 0.02  # the coverage of parts that a scrap has to add, across such a gap
 LIMB = 0.5  # A scrap with a lower coverage of the parts is no object by itself.
+HEAD = 0.65  # The same across a gap, where a piece may be a head with its neck, and must also add what is lacking.
 BOUND = 1.0  # log-odds, by their binding, that two things are one object
 
 
@@ -63,4 +64,4 @@ def _takes(host: Instance, piece: Array, reported: bool, bound: bool) -> bool:
     repetition, coverage = host.model.parts.census(host.scene, np.array([host.inside, host.inside | piece, piece]))
     if touches:  # Another object would repeat its parts.
         return bool((small and coverage[2] < LIMB) or repetition[1] < min(repetition[0], USUAL_REPETITION))
-    return bool(coverage[1] > coverage[0] + LACKING and (coverage[2] < LIMB or not reported))
+    return bool(coverage[1] > coverage[0] + LACKING and (coverage[2] < HEAD or not reported))
