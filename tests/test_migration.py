@@ -3,6 +3,10 @@
 The fixtures of format 1 hold toys 0 to 2 learned as "toy", its whole renamed, a saved detection in toy 3, and two
 pyramids abstracted. Those of format 2 hold toys 0 to 3, two of them labelled, a verdict on toy 3, a saved detection in
 toy 2, a saved search from toy 0, and the texel "dot" from two photos.
+
+Those of format 3 have the backbone dinov2-small. They hold "coin", learned from four of the demo's photos in two runs,
+with a part named "rim", twelve saved detections in coins.png and two verdicts there; two pyramids abstracted; the texel
+"dot"; and a saved search.
 """
 
 import io
@@ -20,6 +24,7 @@ from support.scenes import iou, toy, write_toys
 from support.stores import command, contents
 
 from partgraph import PartGraph
+from partgraph.api.demo import write_demo_photos
 from partgraph.queries import codec, statements
 from partgraph.queries.migration import migrate
 from partgraph.queries.schema import FORMAT
@@ -84,6 +89,27 @@ def test_format_2_opens_whole(graph, tmp_path):
     assert graph.forget_photos(textures.discs(12, 9, 120)[0]) == ["dot"]
     assert graph.detect(textures.discs(12, 6, 80, seed=1)[0], categories="dot").instances == 12
     assert graph.learn(write_toys(tmp_path / "new", [9]), name="toy").categories[0].category.photos == 5
+    assert graph.check() == []
+
+
+def test_format_3_opens_whole(graph, tmp_path):
+    shutil.unpack_archive(FIXTURES / "format-3-store.tar.xz", "old")
+    old = PartGraph("old")
+    graph.import_(FIXTURES / "format-3-export.zip")
+    assert old.check() == []
+    assert contents(old) == contents(graph)
+    listed = [(item.name, item.revision, item.photos, item.occurrences, item.parts) for item in graph.categories()]
+    assert listed == [("coin", 5, 5, 19, 14), ("dot", 1, 1, 11, 1), ("pyramid", 1, 2, 2, 10)]
+    assert graph.category_graph("coin").nodes["rim"]["support"] == 17
+    assert [(verdict.correct, verdict.mask.area) for verdict in graph.verdicts("coin")] == [(True, 2456), (False, 2200)]
+    assert [row["instances"] for row in graph.query("instances-per-photo", {"category": "coin"})] == [12]
+    assert len(graph.query("similar", {"photo": "coins-2-0.png"})) == 2
+    assert len(graph.query("meta-regions", {"category": "pyramid"})) > 1
+    new = write_demo_photos(tmp_path)[1]
+    assert [len(photo.detections) for photo in graph.detect(new).photos] == [0, 12, 0]
+    graph.rollback("coin", 1)
+    assert "rim" not in graph.category_graph("coin")
+    assert graph.detect(new / "coins.png").instances == 12
     assert graph.check() == []
 
 
