@@ -18,7 +18,8 @@ class Annotation:
     mask: Mask | None  # None where only the box was drawn
     crowd: bool = False  # several objects under one outline
     score: float = 1.0  # of a detection
-    parts: tuple[tuple[str, Mask], ...] = ()  # of a detection, by name
+    parts: tuple[tuple[str, Mask], ...] = ()  # by name
+    undivided: bool = False  # a connected piece of a class, which may hold several objects that touch
 
 
 @dataclass(frozen=True, eq=False)
