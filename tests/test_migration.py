@@ -100,6 +100,7 @@ def test_format_3_opens_whole(graph, tmp_path):
     assert contents(old) == contents(graph)
     listed = [(item.name, item.revision, item.photos, item.occurrences, item.parts) for item in graph.categories()]
     assert listed == [("coin", 5, 5, 19, 14), ("dot", 1, 1, 11, 1), ("pyramid", 1, 2, 2, 10)]
+    assert [(change.photos, change.occurrences) for change in graph.history("coin")][-1] == (5, 19)
     assert graph.category_graph("coin").nodes["rim"]["support"] == 17
     assert [(verdict.correct, verdict.mask.area) for verdict in graph.verdicts("coin")] == [(True, 2456), (False, 2200)]
     assert [row["instances"] for row in graph.query("instances-per-photo", {"category": "coin"})] == [12]

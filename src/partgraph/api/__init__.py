@@ -120,7 +120,7 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
 
     def history(self, category: str | None = None) -> list[Change]:
         """The revisions of one category or of all, forgotten ones too."""
-        from partgraph.api.querying import history
+        from partgraph.api.history import history
 
         return self._store.read(lambda tx: history(tx, category))
 

@@ -1,4 +1,4 @@
-"""`query`, `list` and `history`: questions that need nothing but the store."""
+"""`query` and `list`: questions that need nothing but the store."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from partgraph.queries.engine import Row, Table, Transaction
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 from partgraph.queries.store import Store
-from partgraph.results import CategorySummary, Change
+from partgraph.results import CategorySummary
 
 
 @contextmanager
@@ -62,24 +62,3 @@ def summaries(tx: Transaction) -> list[CategorySummary]:
         )
         for row in sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])
     ]
-
-
-def history(tx: Transaction, name: str | None) -> list[Change]:
-    if name is None:
-        histories = [revisions.history(tx, pgid) for pgid in sorted(rows.distinct(tx, "Revision", "category"))]
-    else:
-        histories = [revisions.require_history(tx, name)]
-    changes = []
-    for found in sorted(histories, key=lambda found: found[-1].name):
-        photos, occurrences = Counter[int](), Counter[int]()
-        for row in rows.nodes(tx, "Evidence", category=[found[0].category]):
-            photos[row["revision"]] += row["occurrences"] > 0
-            occurrences[row["revision"]] += row["occurrences"]
-        for revision in found:
-            number = revision.number
-            photos[number] += photos[revision.base]
-            occurrences[number] += occurrences[revision.base]
-            changes.append(
-                Change(revision.name, number, revision.time, revision.action, photos[number], occurrences[number])
-            )
-    return changes
