@@ -50,7 +50,7 @@ def similar(
     """Find the stored regions that are most like an example."""
     try:
         numbers = None if box is None else [round(float(number)) for number in box.split(",")]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         numbers = []
     if numbers is not None and len(numbers) != 4:
         raise typer.BadParameter("write it as X,Y,WIDTH,HEIGHT.", param_hint="--box")

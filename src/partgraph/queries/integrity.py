@@ -201,5 +201,5 @@ def store_faults(tx: Transaction) -> Iterator[str]:
 def is_whole(blob: bytes | None) -> bool:
     try:
         return zipfile.ZipFile(io.BytesIO(blob or b"")).testzip() is None
-    except (zipfile.BadZipFile, zlib.error):
+    except zipfile.BadZipFile, zlib.error:
         return False

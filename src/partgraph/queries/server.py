@@ -85,7 +85,7 @@ class Server:
                 max_transaction_retry_time=RETRY_SECONDS,
                 notifications_min_severity="OFF",
             )
-        except (DriverError, ValueError):
+        except DriverError, ValueError:
             raise StoreError(f"The store's address is not one that Neo4j's driver takes; {advice}.") from None
         self._database = os.environ.get("NEO4J_DATABASE") or None
         self._headers: list[Row] | None = None  # as `exists` last saw them
