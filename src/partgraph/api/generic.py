@@ -18,7 +18,7 @@ from partgraph.errors import PartgraphError
 from partgraph.exemplar import Closure
 from partgraph.files import replacing
 from partgraph.formats.closure_picture import closure_picture, regions_tile
-from partgraph.formats.coco import save_coco
+from partgraph.formats.coco_writer import save_coco
 from partgraph.formats.overlay import overlay, save_overlay
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.masks import tiled_detection

@@ -13,7 +13,7 @@ from PIL import Image
 
 from partgraph.detections import PhotoDetections
 from partgraph.formats import ENTRIES, ResultFormat
-from partgraph.formats.coco import CocoWriter
+from partgraph.formats.coco_writer import CocoWriter
 from partgraph.formats.output_folder import OutputFolder
 from partgraph.formats.overlay import OVERLAYS, as_jpeg, save_overlay
 from partgraph.ingest.decoding import room_for
