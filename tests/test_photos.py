@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageOps
+from pillow_heif import register_heif_opener
 from support.scenes import iou, toy
 from support.toys import toy_store  # noqa: F401
 
 from partgraph import PartGraph, PartgraphError, UnreadablePhotoError
 from partgraph.ingest.photos import PhotoFile, find_photos
+
+register_heif_opener()  # to write HEIC; test_library_manners.py reads it without
 
 
 def read(path):

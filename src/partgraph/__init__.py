@@ -1,29 +1,33 @@
 """Learn the objects that recur in unlabelled photos as graphs of parts, and outline them in new ones."""
 
-from partgraph.api import PartGraph
-from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
-from partgraph.errors import (
-    LabelError,
-    NotFoundError,
-    NothingToLearnError,
-    PartgraphError,
-    QueryError,
-    StoreError,
-    UnreadablePhotoError,
-)
-from partgraph.relations import Branch, Cue, Resemblance
-from partgraph.results import (
-    Abstracted,
-    CategorySummary,
-    Change,
-    Detected,
-    Evaluation,
-    Growth,
-    Ingested,
-    Learned,
-    Moved,
-)
-from partgraph.textures import Texels, TexturedArea
+from importlib import import_module
+
+TYPE_CHECKING = False  # Names are imported on first use, so that the program can answer Ctrl-C from its start.
+if TYPE_CHECKING:
+    from partgraph.api import PartGraph
+    from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+    from partgraph.errors import (
+        LabelError,
+        NotFoundError,
+        NothingToLearnError,
+        PartgraphError,
+        QueryError,
+        StoreError,
+        UnreadablePhotoError,
+    )
+    from partgraph.relations import Branch, Cue, Resemblance
+    from partgraph.results import (
+        Abstracted,
+        CategorySummary,
+        Change,
+        Detected,
+        Evaluation,
+        Growth,
+        Ingested,
+        Learned,
+        Moved,
+    )
+    from partgraph.textures import Texels, TexturedArea
 
 __all__ = [
     "Abstracted",
@@ -54,3 +58,16 @@ __all__ = [
     "TexturedArea",
     "UnreadablePhotoError",
 ]
+
+_HOMES = "errors", "detections", "results", "relations", "textures", "api"
+
+
+def __getattr__(name: str) -> object:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"partgraph.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'partgraph' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -23,3 +23,6 @@ PROPERTIES = (
     "context_angle",
 )
 """Ahuja and Todorovic's eight region properties. The last two are vectors, and take two columns each."""
+
+# Bytes that Pillow allocates at once in partgraph's own processes. glibc keeps freed blocks of under 32 MB per thread.
+PILLOW_BLOCK = 64 << 20

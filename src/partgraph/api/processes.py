@@ -22,10 +22,12 @@ from uuid import uuid4
 import cloudpickle
 from loky import ProcessPoolExecutor
 from loky.backend import get_context
+from PIL import Image
 
 from partgraph.api.parcel import Parcel
 from partgraph.errors import PartgraphError
 from partgraph.ingest.decoding import take_turns_by
+from partgraph.vocabulary import PILLOW_BLOCK
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def processes(count: int) -> Iterator[Processes]:
 def _begin(lifeline: Connection, turns: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller, which keeps what is done.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    Image.core.set_block_size(PILLOW_BLOCK)
     take_turns_by(turns)
     Thread(target=_end_with_caller, args=(lifeline,), daemon=True).start()
 

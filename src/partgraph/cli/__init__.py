@@ -10,6 +10,7 @@ from partgraph.cli import keeping, learning, photos, questions, relations, texel
 from partgraph.cli.common import app
 from partgraph.errors import PartgraphError
 from partgraph.formats.tables import printable
+from partgraph.vocabulary import PILLOW_BLOCK
 
 
 class _StandardError(logging.Handler):
@@ -27,6 +28,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(_StandardError())
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", str(PILLOW_BLOCK))
     try:
         app(prog_name="partgraph")
     except PartgraphError as error:

@@ -1,6 +1,6 @@
 """Patch tokens, salience and binding, from DINOv2 or without any network."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, Protocol
@@ -11,6 +11,7 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from partgraph.ingest.binding import binding
+from partgraph.ingest.runtime import open_network
 from partgraph.ingest.weights import network_path
 from partgraph.scene import Array, Patches, unit
 
@@ -54,13 +55,7 @@ class Dinov2:
     def session(self) -> Any:
         with self._lock:
             if self._loaded is None:
-                import onnxruntime
-
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = self._threads
-                options.enable_mem_pattern = False  # It would plan, and keep, a buffer for every shape of photo.
-                network = network_path(self._name, self._weights)
-                self._loaded = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+                self._loaded = open_network(partial(network_path, self._name, self._weights), self._threads)
             return self._loaded
 
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:

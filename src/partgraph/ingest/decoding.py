@@ -11,7 +11,6 @@ import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
-from pillow_heif import register_heif_opener
 
 from partgraph.scene import Array
 
@@ -25,8 +24,6 @@ LOW_BYTES = {
 }
 LOW_BYTES["LA;16B"] = "RGBA"
 
-register_heif_opener()
-Image.core.set_block_size(64 << 20)  # glibc keeps freed blocks of under 32 MB, apart for each thread.
 _large: AbstractContextManager[object] = RLock()
 
 

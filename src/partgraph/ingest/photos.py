@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageCms, ImageFile, UnidentifiedImageError
+from pillow_heif import HeifImageFile, is_supported
 
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.files import is_output, walk
 from partgraph.ingest.decoding import MOST_PIXELS, decode, eight_bit, orientation, require_bounded
+from partgraph.ingest.metadata import bare_jpeg, bare_png
 from partgraph.scene import Photo
 
 SUFFIXES = {f".{name}" for name in "jpg jpeg jpe jfif png tif tiff webp bmp gif avif heic heif hif".split()}  # noqa: SIM905
 KEPT_PIXELS = 750_000  # Larger photos are reduced to about this many, at which their outlines are settled.
 KEY_LENGTH = 32  # hexadecimal digits
-PORTABLE = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}  # what every tool reads
+PORTABLE = {".jpg": ("JPEG", "MPO"), ".jpeg": ("JPEG", "MPO"), ".png": ("PNG",)}  # what every tool reads
 LOSSY = ("JPEG", "MPO", "HEIF", "AVIF")
 DRAWINGS = ("overlays", "masks")  # folders of partgraph's own that never hold photos
 
@@ -62,15 +64,15 @@ class PhotoFile:
         return photo if photo.pixels.shape[1::-1] == photo.size else self.read(MOST_PIXELS)
 
     def portable(self) -> tuple[str, bytes]:
-        """The suffix and content of a file in which every tool sees the same upright photo: this one, if it will do."""
+        """The suffix and content of a file without metadata, in which every tool sees the same upright photo."""
         suffix, lossy = self.path.suffix.lower(), False
         if not self.image:
             with _reading(self.path), self._open() as image:
                 lossy, depth = image.format in LOSSY, str(image.tile and image.tile[0].args)
                 plain = image.mode in ("RGB", "L") and "16" not in depth and orientation(image) == 1
-                if plain and PORTABLE.get(suffix) == image.format:
+                if plain and image.format in PORTABLE.get(suffix, ()):
                     with self._stream() as original:
-                        return suffix, original.read()
+                        return suffix, (bare_jpeg if lossy else bare_png)(original.read())
         file = BytesIO()
         self._decoded(MOST_PIXELS)[1].save(file, "JPEG" if lossy else "PNG", quality=95, compress_level=3)
         return ".jpg" if lossy else ".png", file.getvalue()
@@ -80,7 +82,16 @@ class PhotoFile:
             return decode(self.image.copy if self.image else self._open, most)
 
     def _open(self) -> ImageFile.ImageFile:
-        return Image.open(self.path if self.content is None else self._stream())
+        try:
+            return Image.open(self._source())
+        except UnidentifiedImageError:  # Registering HEIF with Pillow would change it for the caller's program too.
+            with self._stream() as file:
+                if not is_supported(file.read(32)):
+                    raise
+            return HeifImageFile(self._source())
+
+    def _source(self) -> Path | BufferedReader | BytesIO:
+        return self.path if self.content is None else self._stream()
 
     def _stream(self) -> BufferedReader | BytesIO:
         if isinstance(self.content, OSError):

@@ -1,5 +1,6 @@
 """Fetching the backbone's weights, and keeping the network that is built from them."""
 
+import errno
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +67,25 @@ def _download(model: Pretrained) -> Path:
         return Path(hf_hub_download(model.repository, FILE, revision=model.revision))
     except Exception as error:  # The hub's client lets the errors of its changing HTTP libraries through.
         raise PartgraphError(
-            f"The weights of {model.repository} ({model.megabytes} MB) could not be downloaded from huggingface.co; "
-            f"connect and try again, pass --weights with a folder that holds its {FILE}, or use --backbone none."
+            f"The weights of {model.repository} ({model.megabytes} MB) could not be downloaded, as {_why(error)}, "
+            f"pass --weights with a folder that holds its {FILE}, or use --backbone none."
         ) from error
+
+
+def _why(error: BaseException) -> str:
+    """The cause of a failed download, and the first way out."""
+    from huggingface_hub.errors import FileMetadataError, HfHubHTTPError, OfflineModeIsEnabled
+
+    cause: BaseException | None = error
+    while cause:
+        match cause:
+            case HfHubHTTPError():
+                return f"the server refused (HTTP {cause.response.status_code}); check HF_TOKEN or try again later"
+            case FileMetadataError():
+                return "the answer was not the model hub's; check the proxy and HF_ENDPOINT"
+            case OfflineModeIsEnabled():
+                return "HF_HUB_OFFLINE keeps this machine offline; unset it"
+            case OSError(errno=errno.ENOSPC | errno.EACCES | errno.EROFS | errno.EDQUOT):
+                return f"they cannot be stored ({cause.strerror}); set HF_HOME to another folder"
+        cause = cause.__cause__
+    return "this machine is offline or cannot reach huggingface.co; connect and try again"
