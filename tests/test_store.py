@@ -55,7 +55,7 @@ def test_a_damaged_or_newer_export_changes_nothing(coins, tmp_path):
 
 def test_export_does_not_write_over_another_file(coins):
     Path("notes.txt").write_text("mine")
-    with pytest.raises(PartgraphError, match="not an export"):
+    with pytest.raises(PartgraphError, match="is not partgraph's"):
         PartGraph(coins.store).export("notes.txt")
     assert Path("notes.txt").read_text() == "mine"
 

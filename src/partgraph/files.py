@@ -38,13 +38,10 @@ def walk(folder: Path, passed_over: Callable[[Path], bool] = lambda _: False) ->
 
 
 def ledger(output: Path) -> Path:
+    """The list of what partgraph wrote as this file or in this folder."""
     return output.parent / LEDGERS / output.name
 
 
 def is_output(path: Path) -> bool:
+    """Whether partgraph has written results there."""
     return ledger(path).is_file()
-
-
-def mark_as_output(path: Path) -> None:
-    ledger(path).parent.mkdir(parents=True, exist_ok=True)
-    ledger(path).touch()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,8 @@ from partgraph.category import Category
 from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.exemplar import Closure, Exemplar
 from partgraph.formats.labels import Labels
+from partgraph.formats.output_folder import CLOSURE
+from partgraph.formats.result_files import ResultFiles
 from partgraph.ingest.photos import PhotoFile, find_photos
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.folding import Finding, fold
@@ -62,8 +65,9 @@ def abstract(
         for key, same in ingested.copies.items()
     }
     blank = Category.blank(name, DESCRIPTOR_WIDTHS[workspace.backbone_name()])
+    results = ResultFiles(out, [], [name], files, extras=[CLOSURE]) if out else nullcontext()
 
-    with workspace.mapper(here=True) as mapper:
+    with results as folder, workspace.mapper(here=True) as mapper:
         while True:  # until no other process has changed the class during the search
             before = store.read(partial(load_class, name=name))
             seen = {row["image"] for row in before.evidence} if before else set()
@@ -84,7 +88,7 @@ def abstract(
                 break
         found, picture = store.read(partial(pictured, name=name))
         names = {key: file.name for key, file in by_key.items()}
-        photos, split = write_results(found, picture, names, out, mapper)
+        photos, split = write_results(found, picture, names, folder, mapper)
 
     model = found.model
     result = Abstracted(

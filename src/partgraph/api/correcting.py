@@ -22,7 +22,8 @@ from partgraph.api.teaching import teach
 from partgraph.api.workspace import Workspace, batches
 from partgraph.detections import Mask
 from partgraph.errors import NotFoundError, PartgraphError
-from partgraph.formats.overlay import OVERLAYS, overlay, save_overlay
+from partgraph.formats.output_folder import OutputFolder
+from partgraph.formats.overlay import as_jpeg, overlay, overlay_name
 from partgraph.queries import categories, rows, verdicts
 from partgraph.queries.detections import stored_mask
 from partgraph.queries.engine import Row, Transaction
@@ -44,8 +45,10 @@ def review(workspace: Workspace, name: str, start: int, count: int, limit: int |
     unjudged = (found for found in _search(workspace, name, keys[page(start, count)], True) if found.correct is None)
     found = heapq.nsmallest(sys.maxsize if limit is None else limit, unjudged, lambda c: doubt(c.detection.score))
     if out:
-        for number, candidate in enumerate(found, 1):
-            save_overlay(out / OVERLAYS, f"{number}-{candidate.photo.key}", _picture(candidate))
+        with OutputFolder(out) as folder:
+            for number, candidate in enumerate(found, 1):
+                folder.write(overlay_name(f"{number}-{candidate.photo.key}"), as_jpeg(_picture(candidate)))
+            folder.publish()
     return Review(tuple(found), min(start + count, len(keys)), len(keys))
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 from PIL import Image
 from skimage import data
 
+from partgraph.files import replacing
+from partgraph.formats.picture_file import require_same_or_absent
+
 MIDDLE = 153  # the row of pixels between the upper twelve coins and the lower twelve
 COLUMNS = (0, 73, 128, 183, 243, 303, 384)  # the gaps between the upper coins
 
@@ -21,6 +24,9 @@ def write_demo_photos(folder: Path) -> tuple[Path, Path]:
         for left in range(len(COLUMNS) - width):
             photos[learn / f"coins-{width}-{left}.png"] = coins[:MIDDLE, COLUMNS[left] : COLUMNS[left + width]]
     for path, pixels in photos.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels).save(path)
+        require_same_or_absent(path, Image.fromarray(pixels))
+    for path, pixels in photos.items():
+        if not path.exists():
+            with replacing(path) as scratch:
+                Image.fromarray(pixels).save(scratch)
     return learn, new

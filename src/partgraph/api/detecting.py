@@ -1,7 +1,8 @@
 """`detect`: stored categories against new photos."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,15 +13,17 @@ from partgraph.api.ingesting import COMMIT_EVERY, for_store, readable
 from partgraph.api.reporting import Totals, require_options
 from partgraph.api.workspace import Workspace
 from partgraph.detections import PhotoDetections
-from partgraph.errors import PartgraphError
+from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ResultFormat
-from partgraph.formats.overlay import OVERLAYS, overlay
+from partgraph.formats.output_folder import OVERLAYS
+from partgraph.formats.overlay import overlay
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
 from partgraph.ingest.backbone import Backbone
 from partgraph.ingest.decoding import room_for
 from partgraph.ingest.photos import PhotoFile, find_photos
-from partgraph.queries import detections, images
+from partgraph.queries import detections, images, rows
 from partgraph.queries.engine import Transaction
+from partgraph.queries.ids import revision_id
 from partgraph.results import Detected
 from partgraph.vocabulary import Level
 
@@ -49,7 +52,8 @@ def detect(
         raise PartgraphError(f"The level is {' or '.join(get_args(Level))}.")
     files = find_photos(paths, leave_out=out and out / OVERLAYS)
     detector = workspace.store.read(partial(Detector.load, names=names, store=workspace.store))
-    folder = ResultFiles(out, formats, list(detector.searched), files) if out else None
+    recipe = out and (workspace.backbone_name(), search, workspace.store.read(partial(_models, detector=detector)))
+    folder = ResultFiles(out, formats, list(detector.searched), files, recipe) if out else None
     encoder = folder.encoder if folder else None
     totals, skipped, unsaved = Totals(files, keep), list[str](), list[_Outcome]()
 
@@ -58,27 +62,50 @@ def detect(
             unsaved.clear()
             workspace.store.write(partial(_save, batch=batch, searched=detector.searched))
 
-    with workspace.mapper(len(files)) as mapper, ExitStack() as ending:
-        work = partial(_detect, detector, workspace.backbone(len(files)), search, encoder, save)
+    def hold(outcome: _Outcome) -> None:
+        if save:
+            unsaved.append(replace(outcome, encoded=None))
+        if len(unsaved) == COMMIT_EVERY:
+            commit()
+
+    with ExitStack() as ending:
         ending.callback(commit)
         if folder:
             ending.enter_context(folder)
-        outcomes = readable(mapper, work, workspace.for_workers(files), skipped)
-        try:
-            for outcome in workspace.track(outcomes, "Detecting", len(files)):
-                photo = outcome.photo
-                if folder and outcome.encoded:
-                    folder.add(photo, outcome.encoded)
-                totals.add(photo)
-                if save:
-                    unsaved.append(replace(outcome, encoded=None))
-                if len(unsaved) == COMMIT_EVERY:
-                    commit()
-        except KeyboardInterrupt:
-            if out or save:
-                log.warning("Interrupted; the results of %d of %d photos are kept.", totals.counts["read"], len(files))
-            raise
-    return Detected(tuple(totals.photos), tuple(skipped), **totals.counts)
+        for record in totals.resume(folder, _in_store(workspace, files) if save else files):
+            hold(_Outcome(record.photo, None, None))
+        if left := totals.left:
+            mapper = ending.enter_context(workspace.mapper(len(left)))
+            work = partial(_detect, detector, workspace.backbone(len(left)), search, encoder, save)
+            outcomes = readable(mapper, work, workspace.for_workers(left), skipped)
+            try:
+                for outcome in workspace.track(outcomes, "Detecting", len(left)):
+                    if folder and outcome.encoded:
+                        folder.add(outcome.photo, outcome.encoded)
+                    totals.add(outcome.photo)
+                    hold(outcome)
+            except KeyboardInterrupt:
+                if out or save:
+                    done = totals.counts["read"]
+                    log.warning("Interrupted; the results of %d of %d photos are kept.", done, len(files))
+                raise
+    return Detected(totals.photos, tuple(skipped), **totals.counts)
+
+
+def _models(tx: Transaction, detector: Detector) -> list[object]:
+    """What tells these models from any others, without reading them: their revisions, and what those learned from."""
+    heads = [revision_id(item.pgid, item.revision) for item in detector.searched.values()]
+    evidence = rows.nodes(tx, "Evidence", category=[item.pgid for item in detector.searched.values()])
+    return [sorted(sorted(row.items()) for row in own) for own in (rows.nodes(tx, "Revision", pgid=heads), evidence)]
+
+
+def _in_store(workspace: Workspace, files: list[PhotoFile]) -> Iterator[PhotoFile]:
+    """The photos whose detections can be saved without analysing them again."""
+    stored = set(workspace.store.read(lambda tx: rows.pgids(tx, "Image")))
+    for file in files:
+        with suppress(UnreadablePhotoError):
+            if file.key() in stored:
+                yield file
 
 
 def _detect(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from partgraph.errors import LabelError, PartgraphError
 from partgraph.evaluation import Case, evaluation
-from partgraph.files import replacing
 from partgraph.formats.labels import Labels, annotations
+from partgraph.formats.picture_file import save_picture
 from partgraph.results import Evaluation
 
 NOMINAL_SIZE = (1000, 1000)  # for a photo that only YOLO labels know; its objects are missed at any size
@@ -39,8 +39,7 @@ def evaluate(truth_path: Path, found_path: Path, out: Path | None) -> Evaluation
     if renamed := [f"{name} as {true}" for name, true in evaluated.paired.items() if name != true]:
         log.info("No category name is shared, so by their overlap: %s.", ", ".join(renamed))
     if out:
-        with replacing(out) as scratch:
-            evaluated.draw().save(scratch)
+        save_picture(out, evaluated.draw())
     return evaluated
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from io import BytesIO
 
 import numpy as np
 from PIL import Image
@@ -16,10 +16,10 @@ from partgraph.abstraction.splitting import painted
 from partgraph.detections import PhotoDetections
 from partgraph.errors import PartgraphError
 from partgraph.exemplar import Closure
-from partgraph.files import replacing
 from partgraph.formats.closure_picture import closure_picture, regions_tile
-from partgraph.formats.coco_writer import save_coco
-from partgraph.formats.overlay import overlay, save_overlay
+from partgraph.formats.output_folder import CLOSURE
+from partgraph.formats.overlay import as_jpeg, overlay, overlay_name
+from partgraph.formats.result_files import Encoded, ResultFiles
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.masks import tiled_detection
 from partgraph.queries import categories, closures, codec, revisions, rows
@@ -97,11 +97,11 @@ def draw_closure(found: Class, photos: Photos) -> Image.Image:
 
 
 def write_results(
-    found: Class, photos: Photos, names: Mapping[str, str], out: Path | None, mapper: Mapper
+    found: Class, photos: Photos, names: Mapping[str, str], folder: ResultFiles | None, mapper: Mapper
 ) -> tuple[tuple[PhotoDetections, ...], int]:
     """The median in each exemplar, and how many needed splits. `names` are those of this run's files, by key."""
     model, category = found.model, found.stored.category.name
-    results, split, taken = [], 0, set(names.values())
+    results, overlays, split, taken = [], {}, 0, set(names.values())
     for (image, pixels), graph, seen in zip(
         photos, found.graphs, mapper(model.in_exemplar, range(len(photos))), strict=True
     ):
@@ -112,15 +112,13 @@ def write_results(
         detections = (tiled_detection(category, seen.score, inside, seen.tiles, size, parts),) if seen else ()
         results.append(PhotoDetections(key, name, size, detections))
         split += bool(seen and seen.split)
-        if out:
-            save_overlay(
-                out / "overlays",
-                name,
-                overlay(pixels, detections, inside * len(detections), seen.tiles if seen else inside * 0),
-            )
+        if folder:
+            tiles = seen.tiles if seen else inside * 0
+            overlays[name] = as_jpeg(overlay(pixels, detections, inside * len(detections), tiles))
     results.sort(key=lambda photo: photo.name)
-    if out:
-        save_coco(out / "detections.json", results, [category])
-        with replacing(out / "closure.png") as scratch:
-            draw_closure(found, photos).save(scratch)
+    if folder:
+        draw_closure(found, photos).save(picture := BytesIO(), "PNG")
+        folder.add_file(CLOSURE, picture.getvalue())
+        for photo in results:
+            folder.add(photo, Encoded({overlay_name(photo.name): overlays[photo.name]}))
     return tuple(results), split

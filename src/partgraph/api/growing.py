@@ -23,7 +23,7 @@ def commit(tx: Transaction, pgid: str | None, blank: Category, findings: Sequenc
     keys = [finding.scene.key for finding in findings]
     present, before = set(rows.pgids(tx, "Image", pgid=keys)), evidence_of(tx, stored.pgid, keys) if stored else {}
     findings = [f for f in findings if f.scene.key in present and _outranks(f, before.get(f.scene.key))]
-    if findings:
+    if any(finding.occurrences or (finding.lesson and finding.lesson.labels.size) for finding in findings):
         add(tx, stored or starting_point(tx, blank, keys[0]), findings)
     return [bool(finding.occurrences) for finding in findings]
 

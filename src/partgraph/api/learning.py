@@ -15,8 +15,10 @@ from partgraph.results import Growth, Learned
 
 
 def learn(
-    workspace: Workspace, paths: list[Path], name: str | None, collection: str | None, labels: Path | None = None
+    workspace: Workspace, paths: list[Path] | None, name: str | None, collection: str | None, labels: Path | None = None
 ) -> Learned:
+    if paths == []:
+        raise NothingToLearnError("The list of photos is empty; give some, or no list to learn from the stored ones.")
     if name is not None:
         valid_name(name)
     given = Labels(labels) if labels else None  # Bad labels are refused before the photos are read.

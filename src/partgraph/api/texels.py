@@ -16,9 +16,9 @@ from partgraph.api.workspace import Workspace, valid_name
 from partgraph.category import Category
 from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.formats import ResultFormat
-from partgraph.formats.overlay import OVERLAYS
-from partgraph.formats.result_files import Encoder, ResultFiles
-from partgraph.formats.texture_files import TextureFiles
+from partgraph.formats.output_folder import OVERLAYS
+from partgraph.formats.result_files import TEXTURE_ENTRIES, Encoder, ResultFiles
+from partgraph.formats.texture_files import with_textures
 from partgraph.ingest.photos import find_photos
 from partgraph.queries import categories, detections, images
 from partgraph.queries.engine import Transaction
@@ -46,31 +46,36 @@ def texels(
     store, files = workspace.store, find_photos(paths, leave_out=out and out / OVERLAYS)
     if name is not None and valid_name(name) and store.backbone():
         store.read(partial(_texel_category, name=name))
-    folder = out and ResultFiles(out, list(dict.fromkeys([*formats, "csv"])), [name or UNNAMED], files)
-    extras = out and TextureFiles(out, (file.path for file in files if not file.image))
+    recipe = threshold if name is None else None  # A category grows with each batch, and so would its results.
+    kinds: list[ResultFormat] = list(dict.fromkeys([*formats, "csv"]))
+    folder = out and ResultFiles(out, kinds, [name or UNNAMED], files, recipe, TEXTURE_ENTRIES)
     encoder = folder.encoder if folder else None
     totals, areas, skipped = Totals(files, keep), list[TexturedArea](), list[str]()
     with workspace.mapper(here=True) as mapper, ExitStack() as ending:
-        if folder and extras:
+        if folder:
             ending.enter_context(folder)
-            ending.callback(extras.save)
+        areas += [area for record in totals.resume(folder, files) if keep for area in record.areas]
+        left = totals.left
         if name is None:
-            outcomes = readable(mapper, partial(count_unnamed, threshold, encoder), files, skipped)
+            outcomes = readable(mapper, partial(count_unnamed, threshold, encoder), left, skipped)
         else:
             work = partial(examine, threshold, workspace.backbone(len(files)))
             outcomes = _named(workspace, name, encoder, readable(mapper, work, files, skipped))
-        for outcome in workspace.track(outcomes, "Counting", len(files)):
+        for outcome in workspace.track(outcomes, "Counting", len(left)):
             photo = outcome.photo
-            if folder and extras and outcome.files:
-                folder.add(photo, outcome.files[0])
-                extras.add(photo, outcome.areas, outcome.files[1])
+            if folder and outcome.files:
+                folder.add(
+                    photo, with_textures(outcome.files[0], photo, outcome.areas, outcome.files[1]), outcome.areas
+                )
             totals.add(photo)
             areas += outcome.areas if keep else []
     known = store.read(summaries) if name is not None and store.backbone() else []
     category = next((summary for summary in known if summary.name == name), None)
     if name is not None and category is None:
         raise NothingToLearnError(f"Nothing repeats within these photos, so there is no {name!r} to keep; give others.")
-    return Texels(tuple(totals.photos), tuple(areas), tuple(skipped), category, **totals.counts)
+    order = {file.name: position for position, file in enumerate(files)}
+    areas.sort(key=lambda area: order[area.photo])
+    return Texels(totals.photos, tuple(areas), tuple(skipped), category, **totals.counts)
 
 
 def _named(workspace: Workspace, name: str, encoder: Encoder | None, examined: Iterable[Examined]) -> Iterator[Outcome]:

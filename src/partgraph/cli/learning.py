@@ -25,7 +25,7 @@ def learn(
 ) -> None:
     """Learn the objects that recur in photos, or grow the categories that are known."""
     with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
-        result = graph.learn(paths or [], name=name, collection=collection, labels=labels)
+        result = graph.learn(paths or None, name=name, collection=collection, labels=labels)
     for growth in result.categories:
         category = growth.category
         news = (

@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 from partgraph.errors import PartgraphError
 from partgraph.files import replacing
+from partgraph.formats.ownership import require_replaceable
 
 MANIFEST = "partgraph.json"
 
@@ -41,8 +42,7 @@ class Archive:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Archive]:
-    if path.exists() and not _is_export(path):
-        raise PartgraphError(f"{path} exists and is not an export of partgraph; choose another name.")
+    require_replaceable(path, _is_export)
     with replacing(path) as scratch, ZipFile(scratch, "w") as file:
         yield Archive(file)
 

@@ -17,13 +17,13 @@ COLUMNS = (
     *("centre_x", "centre_y", "perimeter", "major_axis", "minor_axis", "angle", "solidity", "pieces", "holes"),
     *("red", "green", "blue"),
 )
-HEADER = f"{','.join(COLUMNS)}\n".encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
-def measurements(photo: PhotoDetections, pixels: Array) -> bytes:
+def measurements(photo: PhotoDetections, pixels: Array) -> str:
+    """The header, and a photo's rows."""
     file = StringIO()
     write_csv_rows(file, list(_rows(photo, pixels)) or [[photo.name] + [None] * (len(COLUMNS) - 1)])
-    return file.getvalue().encode()
+    return f"{','.join(COLUMNS)}\n{file.getvalue()}"
 
 
 def _rows(photo: PhotoDetections, pixels: Array) -> Iterator[list[Any]]:

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from io import BytesIO
-from pathlib import Path, PurePath
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from partgraph.detections import Detection
-from partgraph.files import mark_as_output, replacing
+from partgraph.formats.output_folder import OVERLAYS, file_name
 from partgraph.formats.palette import COLOURS, font
 from partgraph.scene import Array
 
 TINT = 0.45
 MOST_LABELS = 30  # More would bury a crowd.
-OVERLAYS = "overlays"  # their folder
 
 
 def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts: Array) -> Image.Image:
@@ -50,10 +48,6 @@ def as_jpeg(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def save_overlay(folder: Path, photo: str, picture: Image.Image | bytes) -> None:
-    path = PurePath(f"{photo}.jpg")
-    inside = [part for part in path.parts if part not in (path.anchor, "..")]  # It may be an imported name.
-    if folder.name == OVERLAYS:
-        mark_as_output(folder)
-    with replacing(folder.joinpath(*inside)) as scratch:
-        scratch.write_bytes(picture if isinstance(picture, bytes) else as_jpeg(picture))
+def overlay_name(photo: str) -> str:
+    """The path of a photo's overlay in a folder of results."""
+    return file_name(OVERLAYS, photo, ".jpg")

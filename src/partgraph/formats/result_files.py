@@ -1,33 +1,40 @@
-"""The files of a run of `detect`. Workers encode each photo's share, and one writer puts them on disk as they come."""
+"""The files of a run. Workers encode each photo's share, and one writer puts it in the place of the photo's last."""
 
-import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
-from io import SEEK_END
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryFile
 from typing import Self
 from unicodedata import normalize
 
 from PIL import Image
 
 from partgraph.detections import PhotoDetections
+from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ENTRIES, ResultFormat
-from partgraph.formats.coco_writer import CocoWriter
-from partgraph.formats.output_folder import OutputFolder
-from partgraph.formats.overlay import OVERLAYS, as_jpeg, save_overlay
+from partgraph.formats.coco_writer import coco_file
+from partgraph.formats.earlier_results import earlier_records
+from partgraph.formats.journal import Record, journal
+from partgraph.formats.output_folder import CLOSURE, DETECTIONS, OVERLAYS, OutputFolder, file_name
+from partgraph.formats.overlay import as_jpeg, overlay_name
 from partgraph.ingest.decoding import room_for
 from partgraph.ingest.photos import PhotoFile
 from partgraph.scene import Array
+from partgraph.textures import TexturedArea
 
-GROWTH = 1.1  # The files that hold all photos are saved whenever they have grown so much, at a cost linear in all.
+GROWTH = 1.1  # Results are published whenever they have grown so much, which keeps the cost of listing them low.
+EARLIER_SHARE = 0.01  # And by no less than this share of the earlier results, which are listed each time too.
+YOLO_SETTINGS = "data.yaml"
+TEXTURE_ENTRIES = ("counts.csv", "areas.csv", "areas")
+EVERY_ENTRY = (OVERLAYS, *(entry for own in ENTRIES.values() for entry in own), *TEXTURE_ENTRIES, CLOSURE)
 
 
 @dataclass(frozen=True)
 class Encoded:
-    overlay: bytes
     files: dict[str, bytes]  # by their paths in the folder
-    rows: bytes  # of measurements
+    tables: dict[str, str] = field(default_factory=dict)  # for each CSV file, its header and the photo's rows
 
 
 @dataclass(frozen=True)
@@ -37,79 +44,195 @@ class Encoder:
     whole_names: bool  # Files are named after a photo with its suffix, as two photos differ in nothing else.
 
     def encode(self, file: PhotoFile, photo: PhotoDetections, pixels: Array, overlay: Image.Image) -> Encoded:
-        stem, files, rows = photo.name if self.whole_names else _stem(photo.name), {}, b""
+        """A photo's share of every format."""
+        stem = photo.name if self.whole_names else _stem(photo.name)
+        files, tables = {overlay_name(photo.name): as_jpeg(overlay)}, {}
+
+        def named(folder: str, suffix: str) -> str:
+            return file_name(folder, stem, suffix, room=len(".json"))
+
         if set(self.formats) - {"coco"}:  # Their imports take longer than a photo does.
             from partgraph.formats import labelme, mask_images, measurements, yolo
 
             with room_for(photo.size):
                 suffix, copy = file.portable() if {"yolo", "labelme"} & set(self.formats) else ("", b"")
                 if "yolo" in self.formats:
-                    files[f"images/{stem}{suffix}"] = copy
-                    files[f"labels/{stem}.txt"] = yolo.yolo_labels(photo, self.categories)
+                    files[named("images", suffix)] = copy
+                    files[named("labels", ".txt")] = yolo.yolo_labels(photo, self.categories)
                 if "labelme" in self.formats:
-                    files[f"labelme/{stem}{suffix}"] = copy
-                    files[f"labelme/{stem}.json"] = labelme.labelme_labels(photo, PurePosixPath(stem + suffix).name)
+                    files[beside := named("labelme", suffix)] = copy
+                    files[named("labelme", ".json")] = labelme.labelme_labels(photo, PurePosixPath(beside).name)
                 if "png" in self.formats:
-                    files[f"masks/{stem}.png"] = mask_images.instance_png(photo)
+                    files[named("masks", ".png")] = mask_images.instance_png(photo)
                 if "csv" in self.formats:
-                    rows = measurements.measurements(photo, pixels)
-        return Encoded(as_jpeg(overlay), files, rows)
+                    tables["measurements.csv"] = measurements.measurements(photo, pixels)
+        return Encoded(files, tables)
 
 
 class ResultFiles:
-    """However the context ends, the folder holds whole files that list the photos that were added."""
+    """However the context ends, the folder's files agree on each photo, with this run's result or an earlier one.
+
+    If it ends without an error, nothing is left of earlier runs but what this one would have written too.
+    """
 
     def __init__(
-        self, out: Path, formats: Sequence[ResultFormat], categories: Sequence[str], files: Sequence[PhotoFile]
+        self,
+        out: Path,
+        formats: Sequence[ResultFormat],
+        categories: Sequence[str],
+        files: Sequence[PhotoFile],
+        recipe: object = None,
+        extras: Sequence[str] = (),
     ) -> None:
-        entries = [entry for kind in formats for entry in ENTRIES[kind]]
-        self._folder = OutputFolder(out, entries, (file.path for file in files if not file.image))
+        """`recipe` is all that the results depend on beside the photos, and `extras` are further entries."""
+        self._entries = {OVERLAYS, *extras, *(entry for kind in formats for entry in ENTRIES[kind])}
+        self._inputs = _entries_holding(out, files)
+        for entry in self._entries & self._inputs.keys():
+            raise PartgraphError(f"{self._inputs[entry]} would be written over; give another --out.")
+        overlays = (overlay_name(file.name) for file in files)  # Other pictures may lie among these.
+        self._folder = OutputFolder(out, [DETECTIONS, *sorted(self._entries - {OVERLAYS}), *overlays])
         stems = {normalize("NFC", _stem(file.name)).casefold() for file in files}
         self.encoder = Encoder(formats, categories, len(stems) < len(files))
-        self._added = self._saved = 0
+        facts = None if recipe is None else repr((recipe, categories, self.encoder.whole_names, _code()))
+        self._recipe = facts and hashlib.sha256(facts.encode()).hexdigest()
+        self._positions = {file.name: position for position, file in enumerate(files)}
+        self._done = self._published = 0
+        self._replaced, self._whole = set[str](), dict[str, str]()
 
     def __enter__(self) -> Self:
-        self._folder.path.mkdir(parents=True, exist_ok=True)
-        self._spool, self._rows = TemporaryFile(dir=self._folder.path), TemporaryFile(dir=self._folder.path)
-        self._coco = CocoWriter(self._spool, self.encoder.categories)
+        with ExitStack() as held:
+            held.enter_context(self._folder)
+            self._journal = held.enter_context(journal(self._folder.private))
+            self._spared = self._taken_over()
+            if not (self._folder.path / DETECTIONS).exists():
+                self._journal.drop_earlier()
+            if not len(self._journal):
+                for record in earlier_records(self._folder, EVERY_ENTRY):
+                    self._journal.put(record, None)
+            self._step = EARLIER_SHARE * len(self._journal)
+            self._held = held.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        with self._spool, self._rows:
-            if self._added > self._saved:
-                self._save()
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._held:
+            end = self._publish if failure else self._finish
+            if self._done > (self._published if failure else 0):
+                try:
+                    end()
+                except KeyboardInterrupt:  # Only a second one leaves it half done.
+                    end()
+                    raise
 
-    def add(self, photo: PhotoDetections, encoded: Encoded) -> None:
-        if not self._added:
-            self._begin()
-        save_overlay(self._folder.path / OVERLAYS, photo.name, encoded.overlay)
-        for name, content in encoded.files.items():
-            self._folder.write(name, content)
-        self._rows.seek(0, SEEK_END)
-        self._rows.write(encoded.rows)
-        self._coco.add(photo)
-        self._added += 1
-        if self._added >= GROWTH * self._saved:
-            self._save()
+    def resume(self, file: PhotoFile) -> Record | None:
+        """What an earlier run found in the photo, if it is whole and this run would find the same. It is then kept."""
+        record = self._same(file.name)
+        try:
+            if not record or self._entries - {YOLO_SETTINGS} - record.entries or record.photo.key != file.key():
+                return None
+        except UnreadablePhotoError:
+            return None
+        if any(self._folder.mark(name) != mark for name, mark in record.files.items()):
+            return None
+        self._journal.put(record, self._positions[file.name])
+        self._done, self._published = self._done + 1, self._published + 1
+        return record
 
-    def _begin(self) -> None:
-        self._folder.clear()
-        if "yolo" in self.encoder.formats:
-            from partgraph.formats.yolo import yolo_settings
+    def add(self, photo: PhotoDetections, encoded: Encoded, areas: Sequence[TexturedArea] = ()) -> None:
+        """Put a photo's results in the place of its earlier ones."""
+        files = {name: self._folder.write(name, content) for name, content in encoded.files.items()}
+        tables = encoded.tables
+        if (same := self._same(photo.name)) and same.photo == photo:  # Its other formats still hold.
+            files = {name: mark for name, mark in same.files.items() if self._folder.mark(name) == mark} | files
+            tables = same.tables | tables
+        if earlier := self._journal.get(photo.name):
+            self._replaced |= earlier.files.keys() - files.keys()
+        position = self._positions.setdefault(photo.name, len(self._positions))
+        self._journal.put(Record(photo, self._recipe, files, tables, tuple(areas)), position)
+        self._done += 1
+        if self._done >= max(GROWTH * self._published, self._published + self._step):
+            self._publish()
 
-            self._folder.write("data.yaml", yolo_settings(self.encoder.categories))
-        if "csv" in self.encoder.formats:
-            from partgraph.formats.measurements import HEADER
+    def add_file(self, name: str, content: bytes) -> None:
+        """Write one of the `extras` that belongs to no single photo."""
+        self._whole[name] = self._folder.write(name, content)
 
-            self._rows.write(HEADER)
+    def _taken_over(self) -> set[str]:
+        """The entries of formats that were not asked for, and that someone has worked on or takes photos from."""
+        return {
+            entry
+            for own in (*ENTRIES.values(), TEXTURE_ENTRIES)
+            if self._entries.isdisjoint(own) and any(e in self._inputs or not self._folder.is_untouched(e) for e in own)
+            for entry in own
+        }
 
-    def _save(self) -> None:
-        self._coco.save(self._folder.path / "detections.json")
-        if "csv" in self.encoder.formats:
-            self._rows.seek(0)
-            with self._folder.writing("measurements.csv") as scratch, scratch.open("wb") as file:
-                shutil.copyfileobj(self._rows, file)
-        self._saved = self._added
+    def _same(self, name: str) -> Record | None:
+        record = self._journal.get(name)
+        return record if record and self._recipe and record.recipe == self._recipe else None
+
+    def _finish(self) -> None:
+        """A format that was not asked for stays only if it covers every photo."""
+        self._journal.drop_earlier()
+        whole = set(EVERY_ENTRY).intersection(*{frozenset(record.entries) for record in self._journal})
+        for record in self._journal:
+            if record.entries - whole:
+                files = {name: mark for name, mark in record.files.items() if name.partition("/")[0] in whole}
+                tables = {name: rows for name, rows in record.tables.items() if name in whole}
+                self._journal.put(replace(record, files=files, tables=tables), self._positions[record.photo.name])
+        marks = self._publish()
+        self._folder.keep_only([DETECTIONS, *(entry for entry in EVERY_ENTRY if entry not in self._spared)], marks)
+
+    def _publish(self) -> set[str]:
+        """Bring the folder up to the journal, and return the marks of its files."""
+        marks, entries, others = set(self._whole.values()), set[str](), set[str]()
+        for record in self._journal:
+            marks.update(record.files.values())
+            entries |= record.entries - self._spared
+            others.update(found.category for found in record.photo.detections)
+        categories = [*self.encoder.categories, *sorted(others.difference(self.encoder.categories))]
+        lists: dict[str, bytes | Iterable[bytes]] = {n: self._table(n) for n in entries if n.endswith(".csv")}
+        if "labels" in entries:
+            marks |= self._yolo_files(categories, lists)
+        for name, content in lists.items():
+            marks.add(self._folder.write(name, content))
+        marks.add(self._folder.write(DETECTIONS, coco_file(lambda: (r.photo for r in self._journal), categories)))
+        unlisted = {YOLO_SETTINGS, *(entry for entry in EVERY_ENTRY if entry.endswith(".csv"))} - lists.keys()
+        gone = (name for name in self._replaced | unlisted if name.partition("/")[0] not in self._spared)
+        self._folder.publish(marks, without=[name for name in gone if self._folder.mark(name) not in marks])
+        self._journal.commit()
+        self._published, self._replaced = self._done, set()
+        return marks
+
+    def _yolo_files(self, categories: list[str], lists: dict[str, bytes | Iterable[bytes]]) -> set[str]:
+        """Add data.yaml to the lists. If it changes, earlier labels are numbered anew; their marks are returned."""
+        from partgraph.formats.yolo import yolo_labels, yolo_settings
+
+        lists[YOLO_SETTINGS] = settings = yolo_settings(categories)
+        path, marks = self._folder.path / YOLO_SETTINGS, set[str]()
+        for record in () if path.is_file() and path.read_bytes() == settings else self._journal.earlier():
+            own = [name for name in record.files if name.startswith("labels/") and self._folder.mark(name)]
+            files = {name: self._folder.write(name, yolo_labels(record.photo, categories)) for name in own}
+            self._journal.put(replace(record, files=record.files | files, recipe=None) if files else record, None)
+            marks.update(files.values())
+        return marks
+
+    def _table(self, name: str) -> Iterator[bytes]:
+        shares = (record.tables[name] for record in self._journal if name in record.tables)
+        yield next(shares).encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+        yield from (share.partition("\n")[2].encode() for share in shares)
+
+
+def _entries_holding(out: Path, files: Sequence[PhotoFile]) -> Mapping[str, Path]:
+    """For each entry of the folder in which photos of the run lie, one of them."""
+    places = {(out / entry).resolve(): entry for entry in EVERY_ENTRY}
+    paths = [file.path.resolve() for file in files if not file.image]
+    return {places[place]: path for path in paths for place in (path, *path.parents) if place in places}
+
+
+@cache
+def _code() -> str:
+    """A hash of partgraph's source, as another version may find other things with the same model."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def _stem(name: str) -> str:

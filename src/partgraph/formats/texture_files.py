@@ -1,9 +1,7 @@
 """What `texels` writes beside the files of `detect`: counts, and the masks and a picture of the textured areas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from io import BytesIO, StringIO
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,8 +9,9 @@ from scipy.spatial import KDTree
 from skimage.segmentation import find_boundaries
 
 from partgraph.detections import Detection, PhotoDetections
-from partgraph.formats.output_folder import OutputFolder
+from partgraph.formats.output_folder import file_name
 from partgraph.formats.palette import COLOURS, font
+from partgraph.formats.result_files import Encoded
 from partgraph.formats.tables import write_csv_rows
 from partgraph.scene import Array
 from partgraph.textures import TexturedArea
@@ -27,25 +26,17 @@ TINT = 0.25
 BRIGHT = 10  # The first so many of the palette's colours show on light and on dark.
 
 
-class TextureFiles:
-    def __init__(self, out: Path, inputs: Iterable[Path]) -> None:
-        self._folder = OutputFolder(out, [*TABLES, MASKS], inputs)
-        self._rows: dict[str, list[Sequence[Any]]] = {name: [] for name in TABLES}
-
-    def add(self, photo: PhotoDetections, areas: Sequence[TexturedArea], png: bytes) -> None:
-        counts, textured = self._rows.values()
-        if not counts:
-            self._folder.clear()
-        self._folder.write(f"{MASKS}/{photo.name}.png", png)
-        counts.append([photo.name, *photo.size, len(areas), *_summary(photo.detections, photo.size[0] * photo.size[1])])
-        for area in areas:
-            summary = _summary([photo.detections[number - 1] for number in area.instances], area.mask.area)
-            textured.append([photo.name, area.number, area.texel, area.mask.area, *area.mask.box, *summary])
-
-    def save(self) -> None:
-        for name, rows in self._rows.items() if any(self._rows.values()) else ():
-            write_csv_rows(file := StringIO(), rows)
-            self._folder.write(name, f"{','.join(TABLES[name])}\n{file.getvalue()}".encode("utf-8-sig"))
+def with_textures(encoded: Encoded, photo: PhotoDetections, areas: Sequence[TexturedArea], png: bytes) -> Encoded:
+    """A photo's files, with the mask of its areas and its rows of both tables."""
+    counts = [[photo.name, *photo.size, len(areas), *_summary(photo.detections, photo.size[0] * photo.size[1])]]
+    textured, tables = [], dict(encoded.tables)
+    for area in areas:
+        summary = _summary([photo.detections[number - 1] for number in area.instances], area.mask.area)
+        textured.append([photo.name, area.number, area.texel, area.mask.area, *area.mask.box, *summary])
+    for (name, columns), rows in zip(TABLES.items(), (counts, textured), strict=True):
+        write_csv_rows(file := StringIO(), rows)
+        tables[name] = f"{','.join(columns)}\n{file.getvalue()}"
+    return Encoded(encoded.files | {file_name(MASKS, photo.name, ".png"): png}, tables)
 
 
 def centres(detections: Sequence[Detection]) -> Array:

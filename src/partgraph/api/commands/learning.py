@@ -9,7 +9,7 @@ from partgraph.results import Learned
 class LearningCommands(Commands):
     def learn(
         self,
-        paths: Paths = (),
+        paths: Paths | None = None,
         *,
         name: str | None = None,
         collection: str | None = None,
@@ -22,4 +22,5 @@ class LearningCommands(Commands):
         """
         from partgraph.api.learning import learn
 
-        return learn(self._workspace, as_paths(paths), name, collection, None if labels is None else Path(labels))
+        given = None if paths is None else as_paths(paths)
+        return learn(self._workspace, given, name, collection, None if labels is None else Path(labels))
