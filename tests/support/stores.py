@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 
+from partgraph import PartGraph
 from partgraph.queries import categories, rows
 from partgraph.queries.schema import LINKS, NODES
+from support.scenes import write_toys
 
 
 def command(*words):
@@ -18,6 +21,18 @@ def cli(*words, env=None, **options):
     done = subprocess.run(command(*words), capture_output=True, text=True, env=os.environ | (env or {}), **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@cache
+def toy_graph(base):
+    """The folder of a store with "toy" and "lorry", both saved as found in toys 4 and 5. Its export is beside it."""
+    with PartGraph(folder := base / "two-toys", backbone="none") as graph:
+        graph.learn(write_toys(base / "toy", range(3)), name="toy")
+        graph.learn(write_toys(base / "lorry", range(1, 4)), name="lorry")
+        for name in ("toy", "lorry"):  # Looked for together, one would take the objects of the other.
+            graph.detect(write_toys(base / "found", [4, 5]), categories=name, save=True)
+        graph.export(folder.with_suffix(".zip"))
+    return folder
 
 
 def contents(graph):

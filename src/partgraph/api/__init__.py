@@ -155,7 +155,7 @@ class PartGraph(LearningCommands, TexelCommands, RelationCommands, ViewerCommand
         return self._store.write(lambda tx: rollback(tx, category, revision))
 
     def forget(self, category: str) -> None:
-        """Remove a category and its saved detections. `rollback` brings the category back."""
+        """Remove a category and its saved detections. `rollback` brings them back."""
         from partgraph.api.editing import forget
 
         self._store.write(lambda tx: forget(tx, category))

@@ -5,7 +5,7 @@ from functools import reduce
 
 from partgraph.api.editing import rebuild
 from partgraph.api.graphs import find_photo
-from partgraph.queries import codec, detections, images, revisions, rows
+from partgraph.queries import codec, detections, images, revisions, rows, stashes
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.integrity import is_whole
 from partgraph.queries.revisions import Revision
@@ -25,6 +25,7 @@ def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
     rows.delete_nodes(tx, "Evidence", [row["pgid"] for row in evidence])
     tx.drop([row["pgid"] for row in evidence])
     detections.delete(tx, image=keys)
+    stashes.discard(tx, rows.nodes(tx, "Stash", image=keys))
     rows.delete_nodes(tx, "Verdict", [row["pgid"] for row in verdicts])
     images.delete(tx, keys)
     for history in affected:

@@ -38,7 +38,10 @@ def export(workspace: Workspace, path: Path, name: str | None) -> Moved:
                 file.write(f"categories/{pgid}", transfer.category_records(tx, pgid))
         return Moved(len(keys), len(pgids))
 
-    return workspace.store.snapshot(write)
+    try:
+        return workspace.store.snapshot(write)
+    except OSError as error:
+        raise PartgraphError(f"{path} cannot be written ({error.strerror}); check the path and its disk.") from error
 
 
 def import_(workspace: Workspace, path: Path) -> Moved:

@@ -65,5 +65,5 @@ def _merge(tx: Transaction, kept: str, absorbed: str) -> int:
         for image in images.load(tx, list(theirs)):
             findings.append(found_again(restore(image)[0], [e[image.key] for e in (ours, theirs) if image.key in e]))
     number = growing.add(tx, stored, findings, f"merge {absorbed}")
-    categories.forget(tx, other)
+    categories.forget(tx, other, into=(stored.pgid, number))
     return number

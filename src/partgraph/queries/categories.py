@@ -7,7 +7,7 @@ import numpy as np
 
 from partgraph.category import Category, Evidence
 from partgraph.learning.part_graph import part_graph
-from partgraph.queries import codec, detections, revisions, rows
+from partgraph.queries import codec, detections, revisions, rows, stashes
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import part_id, region_id, revision_id
 from partgraph.queries.revisions import Revision
@@ -17,9 +17,10 @@ from partgraph.queries.schema import (
     HAS_REVISION,
     INSTANCE_OF,
     LEARNED_FROM,
+    MATCHED,
     PART_CONTAINS,
     PART_NEIGHBOR,
-    SEARCHED,
+    SHOWS,
 )
 from partgraph.vocabulary import PROPERTIES
 
@@ -120,17 +121,16 @@ def relink(tx: Transaction, pgid: str, category: Category, counted: list[Row]) -
     _link_evidence(tx, pgid, category, counted, read_evidence(tx, _showing(counted)))
 
 
-def forget(tx: Transaction, stored: Stored) -> None:
-    """Remove the category from the graph. Its history stays, so that it can be rolled back."""
+def forget(tx: Transaction, stored: Stored, into: tuple[str, int] | None = None) -> None:
+    """Remove the category from the graph, keeping its history and what it saved. `into` is the merge that does so."""
     pgid, category = stored.pgid, stored.category
-    detections.delete(tx, category=[pgid])
+    detections.set_aside(tx, pgid, _line(tx, pgid))
     rows.replace_nodes(tx, "Part", [], category=[pgid])
     erase_closure(tx, pgid)
-    rows.delete_links(tx, SEARCHED, pgid=[pgid])  # so that the context of those photos is counted again
     rows.delete_nodes(tx, "Category", [pgid])
     tx.drop([revision_id(pgid, category.revision)])
     head = category.revision + 1, 0, category.name, revisions.FORGOTTEN, revisions.now()
-    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0, {}))
+    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0, {}, into))
 
 
 def erase_closure(tx: Transaction, pgid: str) -> None:
@@ -142,6 +142,11 @@ def read_evidence(tx: Transaction, found: Iterable[Row]) -> Iterator[Evidence]:
     """The evidence of each of the Evidence nodes, with occurrences or without."""
     for row in found:
         yield codec.unpack_evidence(codec.load(tx, row["pgid"]), row["image"], row["occurrences"])
+
+
+def _line(tx: Transaction, pgid: str) -> int:
+    history = revisions.history(tx, pgid)
+    return revisions.line(history, len(history))
 
 
 def _showing(found: Iterable[Row]) -> list[Row]:
@@ -182,6 +187,9 @@ def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
     ids = [part["pgid"] for part in parts]
     for link in (PART_CONTAINS, PART_NEIGHBOR):
         rows.delete_links(tx, link, category=[pgid])
+    if gone := sorted(set(rows.pgids(tx, "Part", category=[pgid])) - set(ids)):
+        shown = {link: rows.links(tx, link, "target", pgid=gone) for link in (MATCHED, SHOWS)}
+        stashes.keep_links(tx, pgid, _line(tx, pgid), shown)
     new = rows.replace_nodes(tx, "Part", parts, category=[pgid])
     rows.create_links(tx, HAS_PART, [{"source": pgid, "target": part} for part in ids if part in new])
     contains = [{"source": ids[parent], "target": ids[child]} for child, parent in enumerate(graph.parent) if child]

@@ -63,7 +63,7 @@ def is_current(tx: Transaction, batches: Iterable[list[str]]) -> bool:
             return False
         for layout in layouts.values():
             totals.count(layout)
-    return totals.tallies() == rows.nodes(tx, "Tally") and totals.links() == rows.links(tx, OCCURS_WITH)
+    return totals.tallies() == rows.nodes(tx, "Tally") and rows.agree(rows.links(tx, OCCURS_WITH), totals.links())
 
 
 def _layouts(tx: Transaction, keys: list[str]) -> dict[str, Layout]:

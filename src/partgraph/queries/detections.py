@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from partgraph.detections import Mask, PhotoDetections
-from partgraph.queries import rows
+from partgraph.queries import rows, stashes
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.hierarchies import BOX
 from partgraph.queries.ids import meta_region_id, part_id
 from partgraph.queries.schema import HAS_OUTLINE, IN_IMAGE, MATCHED, OF_CATEGORY, SEARCHED, SHOWS, SHOWS_META, Link
-
-LABELS = ("Detection", "Outline")  # An outline is long, and stays out of the way of `RETURN d`.
+from partgraph.queries.stashes import LABELS
 
 
 class Searched(NamedTuple):
@@ -25,6 +24,8 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
     unique = {photo.key: photo for photo in photos}
     ids = rows.pgids(tx, "Category", pgid=[item.pgid for item in searched.values()])
     delete(tx, category=ids, image=list(unique))
+    replaced = rows.nodes(tx, "Stash", category=ids, image=list(unique))
+    stashes.discard(tx, [row for row in replaced if not row["whole"]])
     before = rows.links(tx, SEARCHED, "target", pgid=list(unique))
     rows.replace_links(tx, SEARCHED, [link for link in before if link["source"] in ids], [])
     nodes, links = [], defaultdict[Link, list[Row]](list)
@@ -55,6 +56,13 @@ def save(tx: Transaction, photos: Sequence[PhotoDetections], searched: Mapping[s
         rows.create_nodes(tx, label, nodes)
     for link, found_links in links.items():
         rows.create_links(tx, link, found_links)
+
+
+def set_aside(tx: Transaction, category: str, line: int) -> None:
+    """Move all that was saved for a category from the graph into stashes."""
+    stashes.keep_all(tx, category, line)
+    delete(tx, category=[category])
+    rows.delete_links(tx, SEARCHED, pgid=[category])
 
 
 def delete(tx: Transaction, **among: list[str]) -> None:

@@ -47,6 +47,9 @@ class Engine(Protocol):
     def create(self) -> None:
         """Make the tables or constraints that are missing. From then on, an older partgraph cannot write."""
 
+    def require_writable(self) -> None:
+        """Refuse a store that is known to take no changes."""
+
     def mark_migrated(self) -> None: ...
 
     def read(self, work: Callable[[Transaction], T]) -> T: ...

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from partgraph.queries import codec, hierarchies, images, revisions, rows
+from partgraph.queries import codec, hierarchies, images, revisions, rows, stashes
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import closure_id, hierarchy_id, layout_id, revision_id, signature_id, sketch_id
 from partgraph.queries.schema import (
@@ -95,6 +95,7 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
     evidence = rows.nodes(tx, "Evidence", category=[pgid])
     if not all(is_whole(tx.get(row["pgid"])) for row in evidence):
         yield f"{what} has lost the data of some of its evidence."
+    yield from (f"{what} {fault}" for fault in sorted(set(_stash_faults(tx, history))))
     heads = [row["revision"] for row in rows.nodes(tx, "Category", pgid=[pgid])]
     blob = tx.get(revision_id(pgid, len(history)))
     if heads != ([] if history[-1].action == revisions.FORGOTTEN else [len(history)]):
@@ -105,6 +106,18 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
         counted = revisions.evidence(tx, history, len(history))
         yield from (f"{what} {fault}" for fault in _model_faults(tx, history[-1], counted, blob))
         yield from (f"{what} {fault}" for fault in _closure_faults(tx, history[-1], counted))
+
+
+def _stash_faults(tx: Transaction, history: list[revisions.Revision]) -> Iterator[str]:
+    own, line = [history[0].category], revisions.line(history, len(history))
+    saved = set(rows.pgids(tx, "Detection", category=own))
+    for stash in rows.nodes(tx, "Stash", category=own):
+        if not is_whole(tx.get(stash["pgid"])):
+            yield "has lost saved detections that were kept for `rollback`."
+        elif stash["whole"] == (stash["line"] == line) or stashes.sources(tx, stash) - (
+            set() if stash["whole"] else saved
+        ):
+            yield "keeps saved detections for `rollback` that do not fit its revisions."
 
 
 def _model_faults(tx: Transaction, head: revisions.Revision, counted: list[Row], blob: bytes) -> Iterator[str]:
@@ -174,6 +187,8 @@ def store_faults(tx: Transaction) -> Iterator[str]:
         ("Region", "image", keys),
         ("Evidence", "image", keys),
         ("Verdict", "image", keys),
+        ("Stash", "image", keys),
+        ("Stash", "category", histories),
         ("Verdict", "category", histories),
         ("Evidence", "category", histories),
         ("Category", "pgid", histories),
@@ -194,7 +209,8 @@ def store_faults(tx: Transaction) -> Iterator[str]:
     models = {revision_id(row["pgid"], row["revision"]) for row in categories}
     models |= {closure_id(pgid, r.closure) for pgid in histories for r in revisions.history(tx, pgid)}
     derived = {*map(hierarchy_id, keys), *map(signature_id, keys), *map(layout_id, keys), *map(sketch_id, living)}
-    if unowned := set(rows.pgids(tx, "Blob")) - keys - models - derived - set(rows.pgids(tx, "Evidence")):
+    owned = {*rows.pgids(tx, "Evidence"), *rows.pgids(tx, "Stash")}
+    if unowned := set(rows.pgids(tx, "Blob")) - keys - models - derived - owned:
         yield f"{len(unowned)} blobs belong to nothing."
 
 

@@ -14,13 +14,22 @@ from typing import IO, Any
 import ladybug
 
 BUFFER_BYTES = 1 << 30  # The engine's default is most of the machine's memory.
+LEAST_ROOM = {False: 1 << 28, True: 1 << 30}  # bytes of address space for the file of a reader, and of a writer
+GROWTH = 4  # A checkpoint may write every column anew, beside its shadow.
+
+# This loads the native module while Python's import lock is held. Left to the first open, it is not thread-safe.
+ladybug.Database.get_version()
 
 
 @contextmanager
-def connect(path: Path, write: bool) -> Iterator[ladybug.Connection]:
+def connect(path: Path, write: bool, expected: int = 0) -> Iterator[ladybug.Connection]:
+    """A connection to the database, which has or is `expected` to have so many bytes."""
+    # By default each open database reserves 8 TB of address space. The size has to be a power of two.
+    size = expected + sum(file.stat().st_size for file in path.parent.iterdir() if file.name.startswith(path.name))
+    room = max(LEAST_ROOM[write], 1 << (size * (GROWTH if write else 1)).bit_length())
     # A kill can tear the log's last record, which was never acknowledged: it is skipped, not an error.
     database = ladybug.Database(
-        path, buffer_pool_size=BUFFER_BYTES, read_only=not write, throw_on_wal_replay_failure=False
+        path, buffer_pool_size=BUFFER_BYTES, max_db_size=room, read_only=not write, throw_on_wal_replay_failure=False
     )
     with database, ladybug.Connection(database) as connection:
         connection.execute("CALL enable_cached_prepared_statement='none'")  # The cache has returned stale rows.

@@ -17,6 +17,7 @@ from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import revision_id
 
 FORGOTTEN = "forget"  # the action of a revision at which a category has no model
+ROLLBACK = "rollback to "  # how the action of a rollback starts
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Revision:
     next_part: int
     closure: int
     texel: dict[str, Any]
+    into: tuple[str, int] | None = None  # if a merge forgot it: the kept category's pgid, and the merge's revision
 
 
 def history(tx: Transaction, category: str) -> list[Revision]:
@@ -91,6 +93,11 @@ def chain(revisions: Sequence[Revision], number: int) -> Iterator[int]:
         number = revisions[number - 1].base
 
 
+def line(revisions: Sequence[Revision], number: int) -> int:
+    """The first revision among the bases of this one."""
+    return min(chain(revisions, number))
+
+
 def evidence(tx: Transaction, revisions: Sequence[Revision], number: int) -> list[Row]:
     """The Evidence nodes that count at a revision, in the order in which they were folded: each photo's latest."""
     counted = set(chain(revisions, number))
@@ -110,7 +117,7 @@ def _row(one: Revision) -> Row:
     state = {"parts": one.parts, "names": one.part_names, "next": one.next_part, "closure": one.closure}
     return vars(one) | {
         "pgid": revision_id(one.category, one.number),
-        "state": json.dumps(state | {"texel": one.texel}),
+        "state": json.dumps(state | {"texel": one.texel} | ({"into": one.into} if one.into else {})),
     }
 
 
@@ -118,5 +125,6 @@ def _revision(row: Row) -> Revision:
     state = json.loads(row["state"])
     names = {int(part): name for part, name in state["names"].items()}
     plain = {name: row[name] for name in ("category", "number", "base", "name", "action", "time")}
-    kind = {"closure": state["closure"], "texel": state.get("texel", {})}
+    into = tuple(state["into"]) if "into" in state else None
+    kind = {"closure": state["closure"], "texel": state.get("texel", {}), "into": into}
     return Revision(**plain, parts=tuple(state["parts"]), part_names=names, next_part=state["next"], **kind)

@@ -1,6 +1,7 @@
 """Statements that follow from the schema: making, reading, changing and deleting the rows of any label or link."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from partgraph.queries.engine import Row, Transaction
@@ -8,6 +9,7 @@ from partgraph.queries.schema import IN_IMAGE, NODES, Columns, Link
 
 BATCH = 5000  # rows a statement
 ONE_BY_ONE = 256  # nodes whose links are followed singly, a millisecond each; for more, one scan is cheaper
+ROUNDING = 1e-5  # by which single-precision results may differ between machines
 ENDS: Columns = {"source": str, "target": str}
 
 
@@ -73,6 +75,18 @@ def links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) 
 
 def delete_links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) -> None:
     tx.written[str(link)] += _on_links(tx, link, end, among, "DELETE r RETURN a.pgid AS source, b.pgid AS target")
+
+
+def agree(some: Sequence[Row], others: Sequence[Row]) -> bool:
+    """Whether the rows are the same, but for the rounding of floats."""
+
+    def close(one: Any, other: Any) -> bool:
+        return one == other or (isinstance(one, float) and math.isclose(one, other, rel_tol=ROUNDING, abs_tol=ROUNDING))
+
+    return len(some) == len(others) and all(
+        one.keys() == other.keys() and all(close(one[name], other[name]) for name in one)
+        for one, other in zip(some, others, strict=True)
+    )
 
 
 def _on_nodes(tx: Transaction, label: str, among: Mapping[str, list[str]], clauses: str) -> list[Row]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from partgraph.vocabulary import PROPERTIES
 
-FORMAT = 3  # Each format so far has only added labels, links and arrays to the one before.
+FORMAT = 4  # Each format so far has only added labels, links and arrays to the one before.
 
 Columns = dict[str, type]
 
@@ -35,6 +35,7 @@ _COLUMNS: dict[str, Columns] = {
     "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
     "Outline": {"category": str, "image": str, "counts": str},
     "Verdict": {"category": str, "image": str, "revision": int, "correct": bool, "counts": str, **_BOX},
+    "Stash": {"category": str, "image": str, "line": int, "whole": bool},
     "Subcategory": {"name": str, "categories": int, "support": int, "area": float},
     "Tally": {"searched": int, "found": int},
 }
@@ -58,6 +59,8 @@ INDEXED = (
     ("Outline", "image"),
     ("Verdict", "category"),
     ("Verdict", "image"),
+    ("Stash", "category"),
+    ("Stash", "image"),
 )
 
 

@@ -115,6 +115,9 @@ class Server:
         for statement in [*statements, "CALL db.awaitIndexes()", NEW_FORMAT]:
             self._change_schema(statement)
 
+    def require_writable(self) -> None:
+        """The server refuses a write itself."""
+
     def mark_migrated(self) -> None:
         self.write(lambda transaction: transaction.run(f"{HEADER} REMOVE s.migrating"))
 

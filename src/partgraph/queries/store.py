@@ -61,6 +61,7 @@ class Store:
 
         The taxonomy and the context are brought up to date in the same transaction.
         """
+        self.engine.require_writable()
         self.require()
         return self._write(work)
 

@@ -15,6 +15,7 @@ from partgraph.matching.replicator import Edges
 from partgraph.queries import codec, revisions, rows
 from partgraph.queries.engine import Row, Transaction
 from partgraph.queries.ids import part_id, revision_id, sketch_id
+from partgraph.queries.integrity import is_whole
 from partgraph.queries.schema import ALIKE, BESIDE, COMPOSED_OF, KIND_OF, SUB_COMPOSED_OF, Link
 from partgraph.scene import Array
 from partgraph.vocabulary import PROPERTIES
@@ -61,15 +62,25 @@ def is_current(tx: Transaction) -> bool:
     """Whether the sketches are those of the models, and the subcategories those of the sketches and their matches."""
     living = {row["pgid"]: row for row in rows.nodes(tx, "Category")}
     blobs = _blobs(tx, list(living))
-    if any(_sketched(tx, row) != blobs.get(pgid) for pgid, row in living.items()):
+    if not all(_same_sketch(_sketched(tx, row), blobs.get(pgid)) for pgid, row in living.items()):
         return False
     sketches = {pgid: _unpack(blob) for pgid, blob in sorted(blobs.items())}
     pairs = rows.links(tx, ALIKE)
     nodes, links = _drawn(tx, sketches, pairs)
     return _ends(pairs) == _ends(list(_matched(sketches, set(sketches)))) and (
-        nodes == rows.nodes(tx, "Subcategory")
-        and all(rows.links(tx, link) == sorted(found, key=_end) for link, found in links.items())
+        rows.agree(rows.nodes(tx, "Subcategory"), nodes)
+        and all(rows.agree(rows.links(tx, link), sorted(found, key=_end)) for link, found in links.items())
     )
+
+
+def _same_sketch(made: bytes | None, stored: bytes | None) -> bool:
+    """By their arrays: an archive's bytes name the system that wrote it, and its floats are that CPU's."""
+    if not (made and stored and is_whole(stored)):
+        return made == stored
+    one, other = (dict(np.load(io.BytesIO(blob), allow_pickle=False)) for blob in (made, stored))
+    return {name: array.shape for name, array in one.items()} == {
+        name: array.shape for name, array in other.items()
+    } and all(np.allclose(one[name], other[name], rows.ROUNDING, rows.ROUNDING) for name in one)
 
 
 def _end(row: Row) -> tuple[str, str]:

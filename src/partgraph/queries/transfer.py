@@ -18,7 +18,7 @@ from partgraph.queries.ids import closure_id, hierarchy_id, revision_id
 Record = dict[str, Any]
 
 _LINKS = {str(link): link for link in s.LINKS if link not in s.DERIVED}
-_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Verdict", *s.CLOSURE_LABELS)
+_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Verdict", "Stash", *s.CLOSURE_LABELS)
 
 
 def image_records(tx: Transaction, key: str) -> Iterator[Record]:
@@ -52,14 +52,15 @@ def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
             yield {"links": str(link), "rows": rows.links(tx, link, end, category=[pgid])}
     models = [revision_id(pgid, row["revision"]) for row in living]
     kept = sorted({closure_id(pgid, r.closure) for r in revisions.history(tx, pgid) if r.closure})
-    for blob in models + kept + rows.pgids(tx, "Evidence", category=[pgid]):
+    owned = [blob for label in ("Evidence", "Stash") for blob in rows.pgids(tx, label, category=[pgid])]
+    for blob in models + kept + owned:
         yield {"blob": blob, "content": codec.load(tx, blob)}
 
 
 def images_of(tx: Transaction, pgid: str) -> set[str]:
     """The photos that any revision of a category learned from, or that it was searched for in."""
     searched = {link["target"] for link in rows.links(tx, s.SEARCHED, pgid=[pgid])}
-    return rows.distinct(tx, "Evidence", "image", category=[pgid]) | searched
+    return searched.union(*(rows.distinct(tx, label, "image", category=[pgid]) for label in ("Evidence", "Stash")))
 
 
 def write_records(tx: Transaction, records: Iterable[Record]) -> None:

@@ -1,7 +1,7 @@
 // Sending corrections one after another, saying how each went, and undoing them.
 
 import { useEffect, useState } from "preact/hooks";
-import { get, post, store, useEvent } from "./server.js";
+import { post, store, useEvent } from "./server.js";
 import { Dialog, go, html, Sentence } from "./ui.js";
 
 const SHOWN_FOR = 15_000; // milliseconds; a failure stays until it is dismissed
@@ -85,18 +85,14 @@ export function Rename({ name, part, onClose }) {
 
 export function Merge({ name, others, onClose }) {
   function submit(absorbed) {
-    async function undone() {
-      const { revision } = (await get("history", { name: absorbed })).at(-1);
-      await post("rollback", { name: absorbed, revision: revision - 1, head: revision });
-    }
-    correct("merge", { name, absorbed }, `Merged ${absorbed} into ${name}`, { undone });
+    correct("merge", { name, absorbed }, `Merged ${absorbed} into ${name}`);
   }
   return html`
     <${Dialog} title="Merge another category into this one" action="Merge" onSubmit=${submit} onClose=${onClose}>
       <select name="value" aria-label="Category">
         ${others.map((other) => html`<option value=${other}>${other}</option>`)}
       </select>
-      <p><b>${name}</b> learns from its photos, and it is forgotten. Both can be rolled back.</p>
+      <p><b>${name}</b> learns from its photos, and it is forgotten. Rolling <b>${name}</b> back parts them again.</p>
     <//>
   `;
 }
