@@ -48,7 +48,7 @@ def texels(
         store.read(partial(_texel_category, name=name))
     recipe = threshold if name is None else None  # A category grows with each batch, and so would its results.
     kinds: list[ResultFormat] = list(dict.fromkeys([*formats, "csv"]))
-    folder = out and ResultFiles(out, kinds, [name or UNNAMED], files, recipe, TEXTURE_ENTRIES)
+    folder = ResultFiles(out, kinds, [name or UNNAMED], files, recipe, TEXTURE_ENTRIES) if out else None
     encoder = folder.encoder if folder else None
     totals, areas, skipped = Totals(files, keep), list[TexturedArea](), list[str]()
     with workspace.mapper(here=True) as mapper, ExitStack() as ending:

@@ -25,8 +25,8 @@ def earlier_records(folder: OutputFolder, entries: Iterable[str]) -> Iterator[Re
         if (mark := folder.mark(name)) and "/" in name:
             files[name.partition("/")[2].rpartition(".")[0]][name] = mark
         elif mark and name.endswith(".csv"):
-            for photo, text in _shares((folder.path / name).read_bytes().decode("utf-8-sig")).items():
-                tables[photo][name] = text
+            for first, text in _shares((folder.path / name).read_bytes().decode("utf-8-sig")).items():
+                tables[first][name] = text
     for image in dataset["images"]:
         name, size = image["file_name"], (image["width"], image["height"])
         own = files[name.rpartition(".")[0]] | files[name]

@@ -98,8 +98,7 @@ def _record(text: str) -> Record:
 def _detection(found: dict[str, Any]) -> Detection:
     parts = tuple(PartMask(**part | {"mask": _mask(part["mask"])}) for part in found["parts"])
     matches = tuple(PartMatch(**match) for match in found["matches"])
-    rebuilt = {"mask": _mask(found["mask"]), "parts": parts, "matches": matches, "missing": tuple(found["missing"])}
-    return Detection(**found | rebuilt)
+    return Detection(found["category"], found["score"], _mask(found["mask"]), parts, matches, tuple(found["missing"]))
 
 
 def _mask(mask: dict[str, Any]) -> Mask:
