@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support.neo4j_server import Neo4j, missing_tools
+from support.neo4j_server import OLDEST, Neo4j, missing_tools
 
 from partgraph import PartGraph
 from partgraph.api.demo import write_demo_photos
@@ -27,10 +27,22 @@ def clean_environment(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def running_server(request, tmp_path_factory):
+def java(request):
     if missing := missing_tools():
         stop = pytest.fail if request.config.getoption("--require-neo4j") else pytest.skip
-        stop(f"The Neo4j tests need Java 17 or 21, Maven and OpenSSL; not found: {', '.join(missing)}")
+        stop(f"The Neo4j tests need a JDK 25, Maven and OpenSSL; not found: {', '.join(missing)}")
+
+
+@pytest.fixture
+def oldest_server(java, clean_environment, monkeypatch, tmp_path_factory):
+    server = Neo4j(tmp_path_factory.mktemp("neo4j"), OLDEST)
+    monkeypatch.setenv("NEO4J_PASSWORD", server.password)
+    yield server
+    server.kill()
+
+
+@pytest.fixture(scope="session")
+def running_server(java, tmp_path_factory):
     server = Neo4j(tmp_path_factory.mktemp("neo4j"))
     yield server
     server.kill()

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import py2neo
 import pytest
+from support.cypher import REFUSED, REFUSED_BY_NEO4J, admitted
 from support.scenes import write_toys
 from support.stores import cli
 
@@ -77,6 +78,22 @@ def test_a_newer_store_is_refused_untouched(server, coins):
     with PartGraph(server.address) as graph, pytest.raises(StoreError, match="upgrade partgraph"):
         graph.import_(coins.export)
     assert server.run("MATCH (n) RETURN n") == [{"n": {"pgid": "store", "format": 99}}]
+
+
+def test_the_oldest_server_works(oldest_server, coins):
+    with PartGraph(oldest_server.address) as graph:
+        graph.import_(coins.export)
+        graph.rename("coin", "disc")
+        assert len(graph.detect(coins.new / "coins.png", save=True).photos[0].detections) == 12
+        assert graph.check() == []
+        assert graph.query("MATCH (c:Category) RETURN c.name AS load") == [{"load": "disc"}]
+        assert admitted(graph, REFUSED + REFUSED_BY_NEO4J) == []
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:{}", "https://127.0.0.1:{}/db", "://{}", "bolt://[{}"])
+def test_an_address_of_another_kind_gets_a_message(server, address):
+    with pytest.raises(StoreError, match="bolt://HOST:PORT"):
+        PartGraph(address.format(server.port))
 
 
 def test_py2neo_reads_a_category(server, coins):

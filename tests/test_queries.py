@@ -9,7 +9,6 @@ import pytest
 from partgraph import NotFoundError, PartGraph, QueryError
 from partgraph.formats.tables import write_rows
 from partgraph.queries import rows
-from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 
 COIN = {"category": "coin"}
@@ -114,45 +113,6 @@ def test_reading_cypher_runs(learned):
     assert row == {"c": category, "create": "it's; DELETE // kept", "n": 2}
     (row,) = learned.query("MATCH p = (:Image {name: 'cat.png'})-[:ROOT*1..2]->(:Region) RETURN p")
     assert (row["p"]["nodes"][0]["name"], row["p"]["relationships"]) == ("cat.png", [{}])
-
-
-@pytest.mark.parametrize(
-    "cypher",
-    [
-        "CREATE (:Image {pgid: 'x'})",
-        "MATCH (n) DETACH DELETE n",
-        "MATCH (c:Category) sEt c.name = 'x'",
-        "MATCH (c) WITH c MERGE (:Part)",
-        "MATCH (c) CALL { WITH c REMOVE c.name } RETURN 1",
-        "RETURN 1; CREATE (:Image)",
-        "COMMIT; CREATE (:Image)",
-        "COPY (MATCH (n) RETURN n) TO 'leak.csv'",
-        "EXPORT DATABASE 'leak'",
-        "INSTALL json",
-        "CHECKPOINT",
-        "CALL timeout=0",
-        "CALL db.labels()",
-        "LOAD FROM 'a.csv' RETURN *",
-        "WITH 1 AS x LOAD/**/CSV FROM 'file:///a.csv' AS row RETURN row",
-        "WITH 1 AS x WHERE x = 1LOAD CSV FROM 'file:///a.csv' AS row RETURN row",
-        "WITH 1 AS x WHERE x = 1. LOAD CSV FROM 'file:///a.csv' AS row RETURN row",
-        "WITH 1 AS x // \rLOAD CSV FROM 'file:///a.csv' AS row RETURN row",
-        r"""WITH 'a\u0027 AS x LOAD CSV FROM "file:///a.csv" AS row RETURN row //'""",
-        "RETURN apoc.cypher.runFirstColumnSingle('x', {})",
-        "RETURN `apoc.util`.`sleep`(1)",
-        "RETURN `apoc.version`()",
-        "RETURN 'open",
-        "",
-    ],
-)
-def test_all_else_is_refused(cypher):
-    with pytest.raises(QueryError):
-        reading_statement(cypher)
-
-
-def test_the_engine_itself_refuses_writes(learned):
-    with pytest.raises(QueryError), learned._store.engine.query("CREATE (:Blob {pgid: 'x'})", {}, 5) as (_, rows):
-        list(rows)
 
 
 def test_the_time_limit_stops_a_query(learned):

@@ -5,31 +5,42 @@ import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import neo4j
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-VERSION = "5.26.30"
-POM = f"""<project><modelVersion>4.0.0</modelVersion>
+LATEST, OLDEST = "2026.10.2", "5.26.30"
+POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>partgraph</groupId><artifactId>test-server</artifactId><version>1</version>
 <dependencies><dependency>
-<groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{VERSION}</version>
+<groupId>org.neo4j</groupId><artifactId>neo4j</artifactId><version>{version}</version>
+<exclusions><exclusion><groupId>blue.strategic.parquet</groupId><artifactId>*</artifactId></exclusion></exclusions>
 </dependency></dependencies></project>"""
+MAIN = {LATEST: "org.neo4j.server.Neo4jCommunity", OLDEST: "org.neo4j.server.CommunityEntryPoint"}
+SETTINGS = {
+    LATEST: {
+        "db.query.default_language": "CYPHER_25",  # as in a new installation
+        "server.fleet_discovery.enabled": "false",
+        "dbms.fleet_manager.enabled": "false",
+    },
+    OLDEST: {},
+}
 OPENS = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")]
 
 
 def missing_tools():
-    return [tool for tool in ("java", "mvn", "openssl") if shutil.which(tool) is None]
+    return [tool for tool in ("java", "javac", "mvn", "openssl") if shutil.which(tool) is None]
 
 
-def jars():
-    folder = user_cache_path("partgraph") / f"neo4j-{VERSION}"
+def jars(version):
+    folder = user_cache_path("partgraph") / f"neo4j-{version}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if (folder / "complete").exists():
             return folder / "lib"
-        (folder / "pom.xml").write_text(POM)
+        (folder / "pom.xml").write_text(POM.format(version=version))
         subprocess.run(
             ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"], cwd=folder, check=True
         )
@@ -38,8 +49,8 @@ def jars():
 
 
 class Neo4j:
-    def __init__(self, home):
-        self.home, self.password = home, secrets.token_hex(12)
+    def __init__(self, home, version=LATEST):
+        self.home, self.version, self.password = home, version, secrets.token_hex(12)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
@@ -51,17 +62,23 @@ class Neo4j:
         )
         subprocess.run(certificate.split(), cwd=keys, check=True, capture_output=True)
         (home / "conf").mkdir()
+        (home / "import").mkdir()
+        (home / "plugins").mkdir()
+        plugin = shutil.copy(Path(__file__).with_name("Plugin.java"), home)
+        subprocess.run(["javac", "-proc:none", "-cp", f"{jars(version)}/*", "-d", home / "built", plugin], check=True)
+        shutil.move(shutil.make_archive(home / "plugin", "zip", home / "built"), home / "plugins" / "plugin.jar")
         settings = {
             "server.bolt.listen_address": f"127.0.0.1:{self.port}",
             "server.bolt.advertised_address": f"127.0.0.1:{self.port}",
             "server.bolt.tls_level": "OPTIONAL",
             "dbms.ssl.policy.bolt.enabled": "true",
             "dbms.ssl.policy.bolt.client_auth": "NONE",
+            "server.directories.import": "import",
             "server.http.enabled": "false",
             "dbms.usage_report.enabled": "false",
             "server.memory.pagecache.size": "256m",
             "db.tx_log.preallocate": "false",
-        }
+        } | SETTINGS[version]
         (home / "conf" / "neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         self.start()
         with neo4j.GraphDatabase.driver(self.address, auth=("neo4j", "neo4j")) as driver:
@@ -70,13 +87,13 @@ class Neo4j:
 
     def start(self):
         entry = [
-            "org.neo4j.server.CommunityEntryPoint",
+            MAIN[self.version],
             f"--home-dir={self.home}",
             f"--config-dir={self.home / 'conf'}",
         ]
         log = self.home / "console.log"
         with log.open("w") as file:
-            java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", *OPENS, "-cp", f"{jars()}/*"]
+            java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", *OPENS, "-cp", f"{jars(self.version)}/*"]
             self.process = subprocess.Popen([*java, *entry, "--console-mode"], stdout=file, stderr=file)
         deadline = time.monotonic() + 180
         while "Started." not in log.read_text():

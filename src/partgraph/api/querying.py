@@ -1,5 +1,6 @@
 """`query` and `list`: questions that need nothing but the store."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 from partgraph.errors import NotFoundError, QueryError
 from partgraph.queries import revisions, rows, statements
 from partgraph.queries.engine import Row, Table, Transaction
-from partgraph.queries.guard import reading_statement
+from partgraph.queries.guard import missing_parameters, reading_statement
 from partgraph.queries.named import NAMED
 from partgraph.queries.store import Store
 from partgraph.results import CategorySummary
@@ -16,9 +17,15 @@ from partgraph.results import CategorySummary
 
 @contextmanager
 def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
-    cypher, needed = reading_statement(NAMED[query].cypher if query in NAMED else query)
-    if missing := sorted(needed - parameters.keys()):
-        raise QueryError(f"The query needs {' '.join(f'--param {name}=…' for name in missing)}.")
+    if query not in NAMED and re.fullmatch(r"\s*[\w-]*\s*", query):
+        raise QueryError(f"There is no named query {query!r}; `partgraph query` alone lists the names.")
+    if store.engine.guards_queries and query not in NAMED:
+        cypher = query.removeprefix("\ufeff")
+        needed = {name for name in parameters if name in cypher}  # The server says which others it lacks.
+    else:
+        cypher, needed = reading_statement(NAMED[query].cypher if query in NAMED else query)
+    if missing := needed - parameters.keys():
+        raise missing_parameters(missing)
     if not 0 < seconds <= 86_400:
         raise QueryError("The time limit is a number of seconds above 0, and at most a day.")
     given = {name: parameters[name] for name in needed}

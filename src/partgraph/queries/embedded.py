@@ -81,6 +81,7 @@ class _Transaction:
 
 
 class Embedded:
+    guards_queries = False
     reads_are_stable = True
 
     def __init__(self, folder: Path) -> None:

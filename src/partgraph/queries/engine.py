@@ -36,6 +36,7 @@ class Transaction(Protocol):
 
 class Engine(Protocol):
     address: str  # safe to show
+    guards_queries: bool  # whether `query` itself refuses a statement that does more than read the graph
     reads_are_stable: bool  # whether no write can commit during a `read`
 
     def exists(self) -> bool:
@@ -60,7 +61,7 @@ class Engine(Protocol):
     def query(
         self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False
     ) -> AbstractContextManager[Table]:
-        """Run a statement that has passed the guard. Nodes and relationships come back as plain dictionaries.
+        """Run a statement that only reads. Nodes and relationships come back as plain dictionaries.
 
         A `named` one is partgraph's own, and known to heed the engine's time limit.
         """

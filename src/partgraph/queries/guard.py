@@ -1,11 +1,12 @@
-"""Admitting only reading Cypher.
+"""Admitting only reading Cypher on the embedded engine, and finding a statement's parameters.
 
-A read-only connection is not enough: both engines would still read files, and one would write them, load
-extensions or lift its own time limit. So the statement is split into tokens here, and only those tokens, without
-their comments, reach the engine.
+A read-only connection is not enough: the engine would still read and write files, load extensions or lift its own
+time limit, and its EXPLAIN opens the file that a statement names. So the statement is split into tokens here, and only
+those tokens, without their comments, reach the engine.
 """
 
 import re
+from collections.abc import Iterable
 
 from partgraph.errors import QueryError
 
@@ -20,18 +21,18 @@ TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-# Neo4j decodes \uXXXX before it parses, so that an escape could close a string.
-ASCII_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u+00|U000000)[0-7][0-9a-fA-F]")
-FIRST_WORDS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL"}
+FIRST_WORDS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN"}
 # The clauses that can follow a reading one, and do more than read the graph.
 REFUSED = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "FOREACH", "LOAD", "CALL", "USE", "TERMINATE"}
-BUILT_IN = {"DATE", "DATETIME", "LOCALDATETIME", "LOCALTIME", "TIME", "DURATION", "POINT", "VECTOR"}
+
+
+def missing_parameters(names: Iterable[str]) -> QueryError:
+    """The error that asks for these parameters."""
+    return QueryError(f"The query needs {' '.join(f'--param {name}=…' for name in sorted(names))}.")
 
 
 def reading_statement(cypher: str) -> tuple[str, set[str]]:
     """The statement to send, and the names of its parameters. Raises `QueryError` unless it only reads the graph."""
-    if ASCII_ESCAPE.search(cypher):
-        raise QueryError("A query cannot spell an ASCII character as \\u00XX; type it, or pass it with --param.")
     pieces, tokens, at = [], [], 0
     cypher = cypher.removeprefix("\ufeff")
     while at < len(cypher):
@@ -59,15 +60,5 @@ def _refuse_effects(tokens: list[tuple[str | None, str]]) -> None:
         is_member = before == "." and (owner[0] in ("word", "name") or owner[1] in (")", "]", "}"))
         if text == ";":
             raise QueryError("A query is one statement; run the others one by one.")
-        if kind in ("word", "name") and after == "(" and _is_from_plugin([text for _, text in tokens[: at + 1]]):
-            raise QueryError(f"A query cannot call {text}, a plugin's function, which might do more than read.")
-        is_subquery = text.upper() == "CALL" and after in ("{", "(")  # Its clauses are checked like the rest.
-        if kind == "word" and text.upper() in REFUSED and not (is_member or is_subquery or after == ":"):
+        if kind == "word" and text.upper() in REFUSED and not (is_member or after == ":"):
             raise QueryError(f"A query only reads, so it cannot use {text}; if that is a name, put it in `backticks`.")
-
-
-def _is_from_plugin(words: list[str]) -> bool:
-    """Whether the function that the words end with has a namespace that is not one of Cypher's own."""
-    if words[-2] != "." or words[-3] == ".":
-        return "." in words[-1]
-    return words[-3].upper() not in BUILT_IN or words[-4] == "."

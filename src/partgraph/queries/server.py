@@ -15,8 +15,11 @@ from neo4j.graph import Entity, Path
 
 from partgraph.errors import QueryError, StoreError
 from partgraph.queries.engine import Row, T, Table, Transaction, require_format
+from partgraph.queries.guard import missing_parameters
 from partgraph.queries.schema import FORMAT, INDEXED, NODES
+from partgraph.queries.server_guard import require_reading
 
+SCHEMES = {name + security for name in ("bolt", "neo4j") for security in ("", "+s", "+ssc")}
 RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
 WAITING_BYTES = 4 << 20  # of blobs in one statement
 HEADER = "MATCH (s:Store {pgid: 'store'})"
@@ -69,6 +72,7 @@ class _Transaction:
 
 
 class Server:
+    guards_queries = True
     reads_are_stable = False
 
     def __init__(self, address: str) -> None:
@@ -78,6 +82,8 @@ class Server:
         password = os.environ.get("NEO4J_PASSWORD")
         try:
             parts = urlsplit(address)
+            if parts.scheme not in SCHEMES:
+                raise StoreError(f"A store is a folder, or Neo4j over Bolt; {advice}.")
             self.address = f"{parts.scheme}://{parts.hostname}:{parts.port or 7687}"
             self._driver = neo4j.GraphDatabase.driver(
                 address,
@@ -151,6 +157,8 @@ class Server:
         with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
             try:
                 with session.begin_transaction(timeout=seconds) as transaction:
+                    if not named:
+                        require_reading(transaction, cypher, parameters)
                     result = transaction.run(cypher, dict(parameters))
                     yield list(result.keys()), ([_plain(value) for value in record] for record in result)
             except OverflowError as error:
@@ -158,6 +166,8 @@ class Server:
             except Neo4jError as error:
                 if "TimedOut" in (error.code or ""):
                     raise TimeoutError from error
+                if error.code == "Neo.ClientError.Statement.ParameterMissing":
+                    raise missing_parameters((error.message or "").partition(": ")[2].split(", ")) from error
                 raise QueryError(f"The query failed: {error.message}") from error
 
     def close(self) -> None:
