@@ -24,6 +24,7 @@ from partgraph.detections import Detection, Mask, PhotoDetections
 from partgraph.learning.context import placement
 from partgraph.learning.detection import candidates
 from partgraph.learning.graph_union import add, establish
+from partgraph.learning.screening import least_likeness
 from partgraph.learning.similarity import boxed_region, distinct_regions, subtree
 from partgraph.learning.taxonomy import alike, sketch, taxonomy
 from partgraph.queries import categories, detections, hierarchies, images, rows
@@ -40,9 +41,10 @@ ZOO = {
 }
 
 
-def made(name, parts, width=384):
+def made(name, parts, width=384, axes=None):
     """A category whose parts lie within those named. Each look is its own axis, and leans toward its category's."""
-    names, axes = [name, *parts], np.eye(width)
+    names = [name, *parts]
+    axes = np.eye(width) if axes is None else axes
     looks = unit(axes[[LOOKS.index(look) for look in names]] + 0.3 * axes[LOOKS.index(name)])
     fine = np.array([False, *(part not in parts.values() for part in parts)])
     coarse = np.array([False, *(holder is None for holder in parts.values())])
@@ -59,9 +61,10 @@ def made(name, parts, width=384):
     return replace(blank, **model, part_names=dict(enumerate(parts, 1)), next_part=9)
 
 
-def stock(graph, names):
+def stock(graph, names, axes=None):
     graph._store.create("dinov2-small")
-    graph._store.write(lambda tx: [categories.commit(tx, name, made(name, ZOO[name]), "learn", 0) for name in names])
+    models = {name: made(name, ZOO[name], axes=axes) for name in names}
+    graph._store.write(lambda tx: [categories.commit(tx, name, model, "learn", 0) for name, model in models.items()])
 
 
 def edges(graph, category=None):
@@ -142,13 +145,18 @@ def test_the_taxonomy_follows_learning_and_rollback(coins):
 
 def test_skipping_reads_few_models_and_changes_no_result(coins):
     graph = PartGraph(shutil.copytree(coins.store, "store"))
-    stock(graph, ZOO)
+    keys = {row["photo"]: row["key"] for row in graph.query("photos")}
+    gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
+    # The zoo looks like what these photos have least of. An arbitrary axis can be as like a region as screening asks.
+    tokens = unit(np.concatenate([gravel.patches.flat, table.patches.flat]).astype(float))
+    stock(graph, ZOO, axes=np.linalg.eigh(tokens.T @ tokens).eigenvectors.T)
     lazy, eager = (graph._store.read(partial(Shelf, store=store)) for store in (graph._store, None))
     for prospect, model in zip(lazy.looks(), eager.looks(), strict=True):
         assert np.array_equal(prospect.whole, model.whole) and prospect.typical[0] == pytest.approx(model.typical[0])
     graph.rename("coin", "disc")  # The search goes on under the old name.
-    keys = {row["photo"]: row["key"] for row in graph.query("photos")}
-    gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
+    assert (
+        max((table.looks @ item.whole).max() / least_likeness(item) for item in lazy.looks() if item.name in ZOO) < 0.5
+    )
     assert (lazy.models(gravel, 0.5), candidates(gravel, eager.models(gravel, 0.5), 0.5)) == ([], [])
     assert [model.category.name for model in lazy.models(table, 0.5)] == ["coin"]
     few, every = (
