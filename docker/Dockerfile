@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY pyproject.toml README.md /src/
 COPY src /src/src

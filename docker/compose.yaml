@@ -2,10 +2,13 @@ name: partgraph
 
 services:
   neo4j:
-    image: neo4j:5.26-community
+    image: neo4j:2026.10.2-community
     environment:
       NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to 8 or more characters, without a slash}"
       NEO4J_dbms_usage__report_enabled: "false"
+      NEO4J_dbms_fleet__manager_enabled: "false"
+      NEO4J_server_fleet__discovery_enabled: "false"
+      NEO4J_db_query_default__language: CYPHER_25
     ports:
       - "127.0.0.1:7474:7474"
       - "127.0.0.1:7687:7687"
