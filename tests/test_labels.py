@@ -170,7 +170,7 @@ def test_masks_are_not_taken_for_photos():
         ("a.json", "{", "cannot be read as labels"),
         ("a.json", [], "not a COCO data set"),
         ("a.json", {"images": [], "annotations": [{"image_id": 3}]}, "image 3, which it does not list"),
-        ("a.json", {"shapes": [{"label": "x", "points": [[1, 1]]}]}, "not an outline"),
+        ("a.json", {"shapes": [{"label": "x", "points": CORNERS, "shape_type": "cuboid"}]}, "not an outline"),
         ("a.json", {"shapes": [{"label": None, "points": CORNERS}]}, "without a name"),
         ("a.csv", "x", "holds no labels"),
     ],

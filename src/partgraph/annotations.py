@@ -32,3 +32,4 @@ class Listing:
     categories: frozenset[str]
     read: Callable[[Size], list[Annotation]]
     any_suffix: bool = True  # `name` is that of a file named after the photo, less that file's suffix
+    id: str | None = None  # of the photo in a COCO data set

@@ -1,10 +1,14 @@
 """`evaluate`: a file of detections against labels."""
 
+import json
 import logging
 from pathlib import Path
 
+from partgraph.annotations import Listing
 from partgraph.errors import LabelError, PartgraphError
 from partgraph.evaluation import Case, evaluation
+from partgraph.formats.coco import load_coco, load_results
+from partgraph.formats.label_files import blaming
 from partgraph.formats.labels import Labels, annotations
 from partgraph.formats.picture_file import save_picture
 from partgraph.results import Evaluation
@@ -15,24 +19,17 @@ log = logging.getLogger("partgraph")
 
 
 def evaluate(truth_path: Path, found_path: Path, out: Path | None) -> Evaluation:
-    truth, found = Labels(truth_path), Labels(found_path / "detections.json" if found_path.is_dir() else found_path)
-    if any(listing.any_suffix for listing in found.listings):
-        raise LabelError(f"{found_path} is not a COCO data set; give the detections.json that `detect` wrote.")
+    truth = Labels(truth_path)
+    found_path = found_path / "detections.json" if found_path.is_dir() else found_path
     if out and (out.suffix.lower() != ".png" or out.resolve() in {item.source.resolve() for item in truth.listings}):
         raise PartgraphError(f"The plot cannot go to {out}; give --out a PNG file that is not among the labels.")
-    by_name = {listing.name: listing for listing in found.listings}
-    results = {true: by_name[name] for name, true in truth.pairing.pair(by_name).items()}
-    if not results:
-        raise LabelError(f"{truth_path} lists none of the photos in {found.path}; check the file names.")
-    cases = []
+    results, cases, strays = _results(truth, found_path), [], list[str]()
     for true in truth.listings:
         result = results.get(true)
         size = (result and result.size) or true.size or NOMINAL_SIZE
-        cases.append(Case(size, annotations(true, size), annotations(result, size) if result else ()))
+        cases.append(Case(size, annotations(true, size, strays), annotations(result, size, strays) if result else ()))
     if absent := [true.name.name for true in truth.listings if true not in results]:
-        log.warning("Labelled photos that %s does not list count as missed: %s.", found.path, _some(absent))
-    if unlabelled := sorted(item.name.name for item in set(found.listings) - set(results.values())):
-        log.warning("Photos without labels are left out: %s.", _some(unlabelled))
+        log.warning("Labelled photos that %s does not list count as missed: %s.", found_path, _some(absent))
     evaluated = evaluation(cases)
     if evaluated.boxes:
         log.warning("Some objects have no mask, so boxes are compared throughout.")
@@ -41,6 +38,24 @@ def evaluate(truth_path: Path, found_path: Path, out: Path | None) -> Evaluation
     if out:
         save_picture(out, evaluated.draw())
     return evaluated
+
+
+def _results(truth: Labels, path: Path) -> dict[Listing, Listing]:
+    """The detections in each labelled photo that the file covers."""
+    with blaming(path, "cannot be read as detections"):
+        content = json.loads(path.read_bytes()) if path.suffix.lower() == ".json" else {}
+        if isinstance(content, list):
+            return load_results(path, content, truth.listings, truth.category_ids)
+        if "images" not in content:
+            raise LabelError(f"{path} is not a COCO data set; give the detections.json that `detect` wrote.")
+        found = load_coco(path, content)
+    by_name = {listing.name: listing for listing in found}
+    results = {true: by_name[name] for name, true in truth.pairing.pair(by_name).items()}
+    if not results:
+        raise LabelError(f"{truth.path} lists none of the photos in {path}; check the file names.")
+    if unlabelled := sorted(item.name.name for item in set(found) - set(results.values())):
+        log.warning("Photos without labels are left out: %s.", _some(unlabelled))
+    return results
 
 
 def _some(names: list[str]) -> str:

@@ -1,6 +1,8 @@
 """A file of labels, paired with stored photos."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,26 @@ from partgraph.queries import rows
 from partgraph.queries.store import Store
 from partgraph.results import Ingested
 from partgraph.scene import Scene
+
+log = logging.getLogger("partgraph")
+MOST_LISTED = 8  # categories that the summary names
+
+
+def summary(photos: Sequence[Sequence[Annotation]]) -> str:
+    """A line on how many photos, objects and categories the labels hold."""
+    counts = Counter(item.category for found in photos for item in found)
+    listed = [f"{name} {count}" for name, count in counts.most_common(MOST_LISTED)] + ["..."] * (
+        len(counts) > MOST_LISTED
+    )
+    photo, thing, category = (
+        f"{count} {one if count == 1 else several}"
+        for count, one, several in [
+            (len(photos), "photo", "photos"),
+            (counts.total(), "object", "objects"),
+            (len(counts), "category", "categories"),
+        ]
+    )
+    return f"the labels of {photo}: {thing} in {category}" + (f" ({', '.join(listed)})." if listed else ".")
 
 
 class LabelledPhotos:
@@ -33,6 +55,7 @@ class LabelledPhotos:
         for key, paths in files.items():
             if said := [found for path in paths if (found := labels.of(path, self.sizes[key])) is not None]:
                 self.objects[key] = max(said, key=len)  # Of copies of one photo, often only one was annotated.
+        self.missing += labels.strays
         if name is not None and name not in labels.categories:
             if len({item.category for found in self.objects.values() for item in found}) > 1:
                 raise LabelError(f"{labels.path} has several categories and none is {name!r}; leave out --name.")
@@ -42,6 +65,7 @@ class LabelledPhotos:
             for category in {item.category for item in found}:
                 self.showing[valid_name(category)].append(key)
         self.categories = [name] if name else sorted({*self.showing, *labels.categories})
+        log.info("Read %s", summary(list(self.objects.values())))
 
     def marks(self, name: str, scene: Scene) -> Marks:
         own, others = ([a for a in self.objects[scene.key] if (a.category == name) == mine] for mine in (True, False))

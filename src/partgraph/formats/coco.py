@@ -1,6 +1,7 @@
 """COCO data sets."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,52 +11,120 @@ from pycocotools import mask as coco
 
 from partgraph.annotations import UNNAMED, Annotation, Listing, Size
 from partgraph.detections import Mask
+from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
+from partgraph.scene import Array
 
 Record = dict[str, Any]
 
 
+def category_names(dataset: Record) -> dict[str, str]:
+    """The name of each category of a data set, by its id."""
+    return {_id(category["id"]): category["name"] for category in dataset.get("categories") or []}
+
+
+def _id(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def load_coco(path: Path, dataset: Any) -> list[Listing]:
+    """A listing for each image of a data set."""
     if not isinstance(dataset, dict):
         raise ValueError("it is not a COCO data set with images and annotations")
-    names = {str(category["id"]): category["name"] for category in dataset.get("categories", [])}
+    names = category_names(dataset)
     annotations, listings = defaultdict(list), {}
     for record in dataset["annotations"]:
-        if names and str(record["category_id"]) not in names:
+        if "segments_info" in record:
+            raise ValueError("it is a panoptic file, and only instances are read")
+        if names and _id(record["category_id"]) not in names:
             raise ValueError(f"an annotation is of category {record['category_id']}, which it does not list")
-        annotations[str(record["image_id"])].append((names[str(record["category_id"])] if names else UNNAMED, record))
+        annotations[_id(record["image_id"])].append((names[_id(record["category_id"])] if names else UNNAMED, record))
     for image in dataset["images"]:
-        if (number := str(image["id"])) in listings:
+        if (number := _id(image["id"])) in listings:
             raise ValueError(f"two images have the id {number}")
         own = annotations.pop(number, [])
         size = (int(image["width"]), int(image["height"])) if image.get("width") else None
         name = PureWindowsPath(image["file_name"])  # which takes both kinds of slash
-        listings[number] = Listing(name, path, size, frozenset(dict(own)), partial(_read, own), any_suffix=False)
+        listings[number] = Listing(name, path, size, frozenset(dict(own)), partial(_read, own, not size), False, number)
     if annotations:
         raise ValueError(f"an annotation is for image {next(iter(annotations))}, which it does not list")
     return list(listings.values())
 
 
-def _read(records: list[tuple[str, Record]], size: Size) -> list[Annotation]:
+def load_results(
+    path: Path, records: list[Record], truth: Sequence[Listing], names: dict[str, str]
+) -> dict[Listing, Listing]:
+    """For each photo of the truth, its detections in a bare list that uses the truth's ids or the photos' names."""
+    by_id, by_stem = {listing.id: [listing] for listing in truth if listing.id is not None}, defaultdict(list)
+    for listing in truth:
+        by_stem[_stem(listing.name.name if listing.any_suffix else listing.name.stem)].append(listing)
+    found: dict[Listing, list[tuple[str, Record]]] = {listing: [] for listing in truth}
+    for record in records:
+        image, category = _id(record["image_id"]), _id(record["category_id"])
+        named = by_stem.get(_stem(PureWindowsPath(record.get("file_name") or "").stem), [])
+        photos = named if len(named) == 1 else by_id.get(image) or by_stem.get(_stem(image), [])
+        if len(photos) != 1:
+            raise ValueError(f"the image_id {image} is not the id or the name of one labelled photo")
+        if names and category not in names:
+            raise ValueError(f"the category_id {category} is not among those of the labels")
+        found[photos[0]].append((names.get(category, f"category-{category}"), record))
+    results = {}
+    for true, own in found.items():
+        sizes = (r["segmentation"]["size"] for _, r in own if isinstance(r.get("segmentation"), dict))
+        size = true.size or next(((width, height) for height, width in sizes), None)
+        if own and not size:
+            raise ValueError("neither it nor the labels state the photos' sizes, as a COCO data set does")
+        results[true] = Listing(true.name, path, size, frozenset(dict(own)), partial(_read, own, False))
+    return results
+
+
+def _stem(name: str) -> str:
+    return str(int(name)) if name.isdecimal() else name
+
+
+def _read(records: list[tuple[str, Record]], unsized: bool, size: Size) -> list[Annotation]:
     annotations = []
     for category, record in records:
-        mask = _mask(record["segmentation"], size) if any(record.get("segmentation") or []) else None
+        drawn = record.get("segmentation")
+        polygons = [] if isinstance(drawn, dict) else _polygons(drawn or [], size)
+        if len(polygons) == 1 and polygons[0].ravel().tolist() == record.get("bbox"):  # a copy of the box
+            polygons = []
+        strays = [stray(category, polygon) for polygon in polygons if is_stray(polygon)]
+        annotations += strays
+        if strays and len(strays) == len(polygons):
+            continue
+        mask = _mask(drawn, size) if polygons or (drawn and isinstance(drawn, dict)) else None
         if not mask and not record.get("bbox"):
             raise ValueError("an annotation has no mask and no box")
         x, y, across, down = mask.box if mask else map(float, record["bbox"])
-        parts = tuple((part["name"], _mask(part["segmentation"], size)) for part in record.get("parts", []))
-        crowd, score = bool(int(record.get("iscrowd") or 0)), float(record.get("score", 1))
+        if unsized:
+            require_upright(np.vstack([*polygons, [x + across, y + down]]), size)
+        parts = named_parts((part["name"], _mask(part["segmentation"], size)) for part in record.get("parts") or [])
+        crowd, score = (
+            bool(int(record.get("iscrowd") or 0)),
+            float(1 if record.get("score") is None else record["score"]),
+        )
         annotations.append(Annotation(category, (x, y, across, down), mask, crowd, score, parts))
     return annotations
+
+
+def _polygons(segmentation: list[Any], size: Size) -> list[Array]:
+    """Each as (corners, 2). One polygon may come without the list around it, flat or as pairs."""
+    single = all(not isinstance(item, list) for item in segmentation) or (
+        len(segmentation) > 2 and all(np.shape(item) == (2,) for item in segmentation)
+    )
+    polygons = [np.array(polygon, float) for polygon in ([segmentation] if single else segmentation)]
+    if any(polygon.size % 2 for polygon in polygons):
+        raise ValueError("a polygon has an x without its y")
+    if not all((abs(polygon) < 10 * max(size)).all() for polygon in polygons):
+        raise ValueError("a corner is no number, or lies far outside the photo")
+    return [polygon.reshape(-1, 2) for polygon in polygons if polygon.size]
 
 
 def _mask(segmentation: Any, size: Size) -> Mask:
     width, height = size
     if isinstance(segmentation, list):
-        polygons = [np.array(polygon, float).reshape(-1, 2) for polygon in segmentation if np.size(polygon) >= 6]
-        if not polygons:
-            raise ValueError("a polygon has under three corners")
-        if not all((abs(polygon) < 10 * max(size)).all() for polygon in polygons):
-            raise ValueError("a corner is no number, or lies far outside the photo")
+        if not (polygons := [polygon for polygon in _polygons(segmentation, size) if not is_stray(polygon)]):
+            return Mask.from_array(np.zeros((height, width), bool))
         return Mask.from_rle(coco.merge(coco.frPyObjects([p.ravel().tolist() for p in polygons], height, width)))
     if list(segmentation["size"]) != [height, width]:
         raise ValueError(

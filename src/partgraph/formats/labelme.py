@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from pycocotools import mask as coco
 
 from partgraph.annotations import Annotation, Listing, Size
 from partgraph.detections import Mask, PhotoDetections
+from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray, tidy, union
 from partgraph.formats.polygons import filled, outlines
+from partgraph.scene import Array
 
 Shape = dict[str, Any]
 
@@ -24,36 +25,77 @@ VERSION = "5.5.0"  # of LabelMe, which the files are written for
 
 
 def load_labelme(path: Path, content: dict[str, Any]) -> Listing:
-    """Shapes of one label and group are one object."""
-    objects = defaultdict(list)
+    """Shapes of one label and group are one object, and those named `label/part` in that group are its parts."""
+    groups: dict[int | str, list[Shape]] = defaultdict(list)
     for number, shape in enumerate(content["shapes"]):
         if shape.get("shape_type") not in WITHOUT_AREA and shape["label"] not in NOT_OBJECTS:
             group = shape.get("group_id")
-            objects[shape["label"], number if group is None else str(group)].append(shape)
+            groups[number if group in (None, "") else str(group)].append(shape | {"label": tidy(shape["label"])})
+    wholes = {shape["label"] for shapes in groups.values() for shape in shapes}
+    for shapes in groups.values():  # An object may be drawn as its parts alone.
+        heads = Counter(label.partition("/")[0].strip() for label in {shape["label"] for shape in shapes})
+        wholes |= {head for head, count in heads.items() if count > 1}
+    objects = defaultdict(list)
+    for group, shapes in groups.items():
+        own = {shape["label"] for shape in shapes}
+        for shape in shapes:
+            whole, part = _split(shape["label"], own if shape.get("score") is not None else wholes)
+            if part and isinstance(group, int):
+                raise ValueError(f"the part {shape['label']} has no group id, which it must share with its {whole}")
+            objects[whole, group].append((part, shape))
     size = (int(content["imageWidth"]), int(content["imageHeight"])) if content.get("imageWidth") else None
     named = [(label, shapes) for (label, _), shapes in objects.items()]
-    return Listing(path.with_suffix(""), path, size, frozenset(dict(named)), partial(_read, named))
+    return Listing(path.with_suffix(""), path, size, frozenset(dict(named)), partial(_read, named, not size))
 
 
-def _read(objects: list[tuple[str, list[Shape]]], size: Size) -> list[Annotation]:
+def _split(label: str, wholes: set[str]) -> tuple[str, str]:
+    """The category and the part, or no part where the slash belongs to a category's name."""
+    cuts = ((label[:at].strip(), label[at + 1 :].strip()) for at, letter in enumerate(label) if letter == "/")
+    return next(((whole, part) for whole, part in cuts if whole in wholes), (label, ""))
+
+
+def _read(objects: list[tuple[str, list[tuple[str, Shape]]]], unsized: bool, size: Size) -> list[Annotation]:
     annotations = []
     for label, shapes in objects:
-        score = float(shapes[0].get("score") or 1)
-        if drawn := [_mask(shape, size).rle for shape in shapes if shape.get("shape_type") != "rectangle"]:
-            mask = Mask.from_rle(coco.merge(drawn))
-            annotations.append(Annotation(label, mask.box, mask, score=score))
-        else:
-            corners = np.array([point for shape in shapes for point in shape["points"]], float)
-            annotations.append(
-                Annotation(label, (*corners.min(0).tolist(), *np.ptp(corners, 0).tolist()), None, score=score)
-            )
+        outline, corners, pieces = [], [], []
+        for part, shape in shapes:
+            points = np.array(shape["points"], float).reshape(-1, 2)
+            if not (abs(points) < 10 * max(size)).all():
+                raise ValueError("a corner is no number, or lies far outside the photo")
+            if unsized:
+                require_upright(points, size)
+            if _is_click(shape, points):
+                annotations.append(stray(shape["label"], points))
+            elif part:
+                pieces.append((part, _mask(shape, points, size)))
+            elif shape.get("shape_type") == "rectangle":
+                corners.append(points)
+            else:
+                outline.append(_mask(shape, points, size))
+        score, parts = float(shapes[0][1].get("score") or 1), named_parts(pieces)
+        if outline or (parts and not corners):
+            mask = union([*outline, *dict(parts).values()])
+            annotations.append(Annotation(label, mask.box, mask, score=score, parts=parts))
+        elif corners:
+            (x, y), (across, down) = np.vstack(corners).min(0).tolist(), np.ptp(np.vstack(corners), 0).tolist()
+            annotations.append(Annotation(label, (x, y, across, down), None, score=score, parts=parts))
     return annotations
 
 
-def _mask(shape: Shape, size: Size) -> Mask:
-    points, kind = np.array(shape["points"], float).reshape(-1, 2), shape.get("shape_type") or "polygon"
-    if not (abs(points) < 10 * max(size)).all():
-        raise ValueError("a corner is no number, or lies far outside the photo")
+def _is_click(shape: Shape, points: Array) -> bool:
+    """A detection, which has a score, may rightly be a pixel wide."""
+    match shape.get("shape_type"):
+        case "mask":
+            return False
+        case "rectangle":
+            return len(points) < 2 or bool(np.ptp(points, 0).min() < 1)
+        case "circle":
+            return len(points) < 2 or bool(np.ptp(points, 0).max() < 1)
+    return len(points) < 3 or (shape.get("score") is None and (is_stray(points) or bool(np.ptp(points, 0).max() < 2)))
+
+
+def _mask(shape: Shape, points: Array, size: Size) -> Mask:
+    kind = shape.get("shape_type") or "polygon"
     if kind == "mask":
         canvas = Image.new("L", size)
         canvas.paste(Image.open(BytesIO(b64decode(shape["mask"]))), tuple(points[0].astype(int).tolist()))
@@ -61,8 +103,11 @@ def _mask(shape: Shape, size: Size) -> Mask:
     if kind == "circle":
         turn = np.linspace(0, 2 * np.pi, 90, endpoint=False)
         points = points[0] + np.linalg.norm(points[1] - points[0]) * np.c_[np.cos(turn), np.sin(turn)]
-    elif kind not in ("polygon", "oriented_rectangle", "rotation") or len(points) < 3:
-        raise ValueError(f"a shape of type {kind!r} with {len(points)} points is not an outline")
+    elif kind == "rectangle":
+        (left, top), (right, bottom) = points.min(0), points.max(0)
+        points = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    elif kind not in ("polygon", "oriented_rectangle", "rotation"):
+        raise ValueError(f"a shape of type {kind!r} is not an outline")
     return filled([np.floor(points).astype(int)], size)
 
 

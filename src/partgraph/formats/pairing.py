@@ -1,27 +1,34 @@
 """Which labels are whose. Labels seldom hold the path that a photo has now, so paths are compared from their ends."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, takewhile
 from operator import itemgetter
 from pathlib import Path, PurePath
 from unicodedata import normalize
+from urllib.parse import unquote
 
 from partgraph.annotations import Listing
 from partgraph.errors import LabelError
 from partgraph.formats.mask_images import ENDING
 
 ROLES = ("images", "labels", "masks", "annotations")  # folders that tell a file's kind, and not its photo
+HASH = re.compile(r"(?!(19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")  # eight hexadecimal digits that are no date
+
+type Alias = tuple[str, bool, bool]  # a name, whether it is that of a file of labels, and whether an upload changed it
 
 
 class Pairing:
     def __init__(self, listings: Sequence[Listing]) -> None:
-        self._named: dict[tuple[str, bool], list[tuple[Listing, list[str]]]] = defaultdict(list)
+        self._named: dict[Alias, list[tuple[Listing, list[str]]]] = defaultdict(list)
         paths = [listing.name.absolute() if isinstance(listing.name, Path) else listing.name for listing in listings]
         for listing, path in zip(listings, paths, strict=True):
             name = _text(path.name)
-            for alias in {name, ENDING.sub("", name)} if listing.any_suffix else {name}:
-                self._named[alias, listing.any_suffix].append((listing, _folders(path)))
+            for uploaded, known in (False, name), (True, _before_upload(name)):
+                for alias in {known, ENDING.sub("", known)} if listing.any_suffix else {known}:
+                    if not uploaded or known != name:
+                        self._named[alias, listing.any_suffix, uploaded].append((listing, _folders(path)))
         self._root = _shared(_folders(path) for path in paths if isinstance(path, Path))
 
     def pair(self, photos: Iterable[PurePath]) -> dict[PurePath, Listing]:
@@ -39,7 +46,7 @@ class Pairing:
                     if listing not in taken and len(other) >= agreed:
                         free[alias, *other[len(other) - agreed :]].append((listing, len(other) - self._root))
             offers = [
-                ((abs(len(own) - root - depth), place, _respelled(listing, photo)), photo, listing)
+                ((alias[2], abs(len(own) - root - depth), place, _respelled(listing, photo)), photo, listing)
                 for photo, own in folders.items()
                 if photo not in paired and len(own) >= agreed
                 for place, alias in enumerate(aliases[photo])
@@ -63,9 +70,20 @@ def _require_one(photo: PurePath, first: Listing, listing: Listing, owner: PureP
         )
 
 
-def _aliases(photo: PurePath) -> list[tuple[str, bool]]:
-    """What labels may call the photo, best first, and whether as the name of a file of their own."""
-    return [(_text(photo.name), False), (_text(photo.name), True), (_text(photo.stem), True)]
+def _aliases(photo: PurePath) -> list[Alias]:
+    """What labels may call the photo, best first."""
+    names = [(_text(photo.name), False), (_text(photo.name), True), (_text(photo.stem), True)]
+    return [(name, own, False) for name, own in names] + [(_safe(name), own, True) for name, own in names]
+
+
+def _before_upload(name: str) -> str:
+    """The name without the hash that Label Studio puts before it, or unchanged."""
+    return _safe(_text(unquote(name[match.end() :]))) if (match := HASH.match(name)) else name
+
+
+def _safe(name: str) -> str:
+    """The name as Label Studio stores an upload."""
+    return re.sub(r"[^-\w.]", "", name.strip().replace(" ", "_"))
 
 
 def _respelled(listing: Listing, photo: PurePath) -> bool:

@@ -3,25 +3,40 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
 from partgraph.annotations import Annotation, Listing, Size
 from partgraph.detections import PhotoDetections
-from partgraph.formats.label_files import NAME_LISTS, blaming, lines, listed_names
+from partgraph.errors import LabelError
+from partgraph.formats.label_files import LABEL_MAP, NAME_LISTS, TurnedError, blaming, lines, listed_names
 from partgraph.formats.polygons import filled, joined, outlines
+from partgraph.formats.yolo_columns import OVERHANG, Line, shapes
 from partgraph.scene import Array
 
-SETTINGS = ("data.yaml", "data.yml", "dataset.yaml")
+YAML = (".yaml", ".yml")
+USUAL_SETTINGS = ("data", "dataset")  # stems that go before other YAML files in their folder
 OTHER_TEXTS = re.compile(r"train|val|valid|test|license|notes|readme.*", re.IGNORECASE)  # stems that hold no labels
-OVERHANG = 0.5  # of the photo's size; a number further out than this is in pixels
+CHANCE = 1e-4  # Corners that fall on whole pixels against longer odds than this were drawn on those pixels.
 NUDGE = 0.25  # pixels; a corner then falls on its own pixel for readers that round and for those that truncate
+DESCRIBES = re.compile(rb"""(^|^\xef\xbb\xbf|\r|{)["']?(names|kpt_shape)["']?\s*:""", re.MULTILINE)
+
+
+class Shape(NamedTuple):
+    category: str
+    pairs: Array  # a box's centre and size, or a polygon's corners
+    score: float
+    digits: int  # after the point, to which the pairs are written
 
 
 def label_files(files: Sequence[Path]) -> list[Path]:
-    texts = [path for path in files if path.suffix.lower() == ".txt" and path.name not in NAME_LISTS]
+    """The text files that hold labels, and not names or lists of photos."""
+    texts = [path for path in files if path.suffix.lower() == ".txt" and path.name not in (*NAME_LISTS, LABEL_MAP)]
+    texts = [path for path in texts if "ImageSets" not in path.parts]
     return [path for path in texts if "labels" in path.parts or not OTHER_TEXTS.fullmatch(path.stem)]
 
 
@@ -33,24 +48,58 @@ def data_folder(settings: Path) -> Path:
 
 
 def load_yolo(files: Sequence[Path], given: Path) -> list[Listing]:
-    """`given` is a data.yaml, or a place near one."""
+    """A listing for each file. `given` is the data set's YAML, or a place near it."""
     near = [given.absolute(), *given.absolute().parents[:3]]
-    own = [given] if given.suffix.lower() in (".yaml", ".yml") else []
-    settings = own or [folder / name for folder in near for name in SETTINGS if (folder / name).is_file()]
-    names, poses = dict(enumerate(listed_names([*near[:2], files[0].parent]))), False
-    if settings and (own or not names):
-        with blaming(settings[0]):
-            stated = _settings(settings[0])
-            pairs = stated["names"].items() if isinstance(stated["names"], dict) else enumerate(stated["names"])
-            names, poses = {int(number): name for number, name in pairs}, "kpt_shape" in stated
-    listings = []
+    own = given.suffix.lower() in YAML
+    names = {} if own else dict(enumerate(listed_names([*near[:2], *files[0].absolute().parents[:2]])))
+    task, keypoints = "", None
+    if settings := given if own else _nearest_settings(near[:2] if names else near):
+        with blaming(settings):
+            stated = _settings(settings)
+            if own or "names" in stated:
+                names = names or _names(stated["names"])
+            task = stated.get("task", "")
+            keypoints = prod(map(int, stated["kpt_shape"])) if stated.get("kpt_shape") else None
+    read = []
     for path in files:
         with blaming(path):
-            objects = [_object(n, line, names, poses) for n, line in enumerate(lines(path), 1) if line]
-        listings.append(
-            Listing(path.with_suffix(""), path, None, frozenset(o[0] for o in objects), partial(_read, objects))
-        )
-    return listings
+            read += [_line(path, n, text, names) for n, text in enumerate(lines(path), 1) if text and text[0] != "#"]
+    objects: dict[Path, list[Shape]] = {path: [] for path in files}
+    for line, (pairs, score) in zip(read, shapes(read, task, keypoints), strict=True):
+        with blaming(line.path):
+            if not (abs(pairs - 0.5) <= 0.5 + OVERHANG).all():
+                raise ValueError(f"line {line.number} is not in shares of the photo's size, from 0 to 1")
+            if not 0 <= score <= 1:
+                raise ValueError(f"line {line.number} has {score:g} in the place of a confidence, from 0 to 1")
+        digits = max(len(word.partition(".")[2].rstrip("0")) for word in line.words[: pairs.size])
+        objects[line.path].append(Shape(names.get(line.kind, f"class-{line.kind}"), pairs, score, digits))
+    return [
+        Listing(path.with_suffix(""), path, None, frozenset(shape.category for shape in drawn), partial(_read, drawn))
+        for path, drawn in objects.items()
+    ]
+
+
+def _nearest_settings(folders: Sequence[Path]) -> Path | None:
+    """The nearest YAML that describes a data set."""
+    for folder in folders:
+        found = [path for suffix in YAML for path in sorted(folder.glob(f"[!.]*{suffix}")) if path.is_file()]
+        usual = [path for path in found if path.stem in USUAL_SETTINGS]
+        found = usual[:1] or [path for path in found if DESCRIBES.search(path.read_bytes())]
+        described = set()
+        for path in found:
+            with blaming(path):
+                described.add(str(_names(_settings(path).get("names", []))))
+        if len(described) > 1:
+            raise LabelError(f"{folder} has YAML files with different names; give one of them, such as {found[0]}.")
+        if found:
+            return found[0]
+    return None
+
+
+def _names(stated: Any) -> dict[int, str]:
+    if not isinstance(stated, dict | list):
+        raise ValueError("its names are not a list")
+    return {int(number): name for number, name in (stated.items() if isinstance(stated, dict) else enumerate(stated))}
 
 
 def _settings(path: Path) -> dict:
@@ -60,30 +109,42 @@ def _settings(path: Path) -> dict:
         raise ValueError(" ".join(str(error).split())) from error
 
 
-def _object(number: int, line: str, names: dict[int, str], poses: bool) -> tuple[str, Array, float]:
-    """The category, the pairs of numbers, and the confidence if one follows them."""
+def _line(path: Path, number: int, text: str, names: dict[int, str]) -> Line:
+    words = text.split()
     try:
-        kind, *values = (float(word) for word in line.split()[: 5 if poses else None])
+        kind, *values = map(float, words)
     except ValueError as error:
-        raise ValueError(f"line {number} is not numbers with spaces between them: {line[:40]!r}") from error
-    score = values.pop() if len(values) % 2 else 1.0
+        raise ValueError(f"line {number} is not numbers with spaces between them: {text[:40]!r}") from error
     if len(values) < 4 or not kind.is_integer() or kind < 0:
         raise ValueError(f"line {number} is not a class number with a box or a polygon")
-    if not all(-OVERHANG <= value <= 1 + OVERHANG for value in values):
-        raise ValueError(f"line {number} is not in shares of the photo's size, from 0 to 1")
     if names and kind not in names:
         raise ValueError(f"line {number} is of class {kind:.0f}, which has no name")
-    return names.get(int(kind), f"class-{kind:.0f}"), np.reshape(values, (-1, 2)), score
+    return Line(path, number, int(kind), tuple(values), tuple(words[1:]))
 
 
-def _read(objects: list[tuple[str, Array, float]], size: Size) -> list[Annotation]:
+def _read(objects: list[Shape], size: Size) -> list[Annotation]:
+    if objects and _odds(objects, size[::-1]) < CHANCE and _odds(objects, size) == 1:
+        raise TurnedError(
+            "its corners are whole pixels of {1} by {0}, and the upright photo has {0} by {1}".format(*size)
+        )
     annotations = []
-    for category, pairs, score in objects:
+    for category, pairs, score, _ in objects:
         (x, y), (across, down) = (pairs[:2] * size).tolist()
         mask = filled([np.rint(pairs * size).astype(int)], size) if len(pairs) > 2 else None
         box = mask.box if mask else (x - across / 2, y - down / 2, across, down)
         annotations.append(Annotation(category, box, mask, score=score))
     return annotations
+
+
+def _odds(objects: list[Shape], size: Size) -> float:
+    """The chance that corners lie as near to whole pixels of this size as these do, or 1 if they do not."""
+    corners = np.vstack([p if len(p) > 2 else p[0] + [[-0.5], [0.5]] * p[1] for _, p, _, _ in objects])
+    rounding, odds = 10.0 ** -min(max(shape.digits for shape in objects), 6), 1.0
+    for shares, side in zip(corners.T, size, strict=True):
+        if (abs(shares * side - np.rint(shares * side)) > rounding * side).any():
+            return 1
+        odds *= min(1, 2 * rounding * side) ** len(set(np.rint(shares * side).tolist()) - {0, side})
+    return odds
 
 
 def yolo_settings(categories: Sequence[str]) -> bytes:
