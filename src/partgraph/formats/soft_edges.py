@@ -9,6 +9,7 @@ RAMPS = 0.1  # of the steps between neighbours; from so many on a slope between 
 NOISE = 1 / 64  # of the picture's contrast; how much a flat patch may vary, and twice as much in a JPEG
 ALIKE = 1 / 16  # of the contrast; colours nearer than this may be one
 SOLID = 0.4  # of a colour's pixels lie in flat patches, where it is painted and not a blend
+FEWEST = 6  # pixels; fewer in a colour of their own are an artefact of compression
 MOST_SCATTER = 0.5  # of the pixels differ from the next one; past it a picture of many colours is a photo
 MOST_COLOURS = 8  # in a mask with more scatter than that
 EXPLAINED = 0.7  # of the pixels well within the objects have their object's colour, or the picture is a photo
@@ -23,7 +24,9 @@ def is_soft(pixels: Array) -> bool:
         rows, columns = np.nonzero(changes[1:] & changes[:-1])
         before, own, after = (lines[rows + shift, columns].astype(float) for shift in range(3))
         into, out = own - before, after - own
-        blends.append(own[(into * out).sum(axis=1) > 0.95 * _length(into) * _length(out)])
+        along: Array = (into * out).sum(axis=1)
+        between: Array = along > 0.95 * _length(into) * _length(out)
+        blends.append(own[between])
         steps += changes.sum()
     ramps = np.vstack(blends)
     if len(ramps) > RAMPS * steps:
@@ -31,7 +34,9 @@ def is_soft(pixels: Array) -> bool:
     colours = np.unique(ramps, axis=0)  # One soft edge among many hard ones leaves colours that fill no patch.
     if len(colours) <= MOST_COLOURS:
         return False
-    return bool(np.isin(_codes(colours[None]), _codes(pixels)[_spread(pixels, 3) == 0]).mean() < 0.5)
+    flat: Array = _spread(pixels, 3) == 0
+    filling: Array = np.isin(_codes(colours[None]), _codes(pixels)[flat])
+    return bool(filling.mean() < 0.5)
 
 
 def hardened(pixels: Array, lossy: bool) -> Array:
@@ -48,8 +53,11 @@ def hardened(pixels: Array, lossy: bool) -> Array:
     if _add_patches(pixels, colours, cores, numbers, ALIKE * contrast, int(1.5 * width) + 2):
         numbers = _likest(pixels, np.array(colours), cores, reach)
     result = np.array(colours)[numbers]
-    within = (numbers > 0) & (_spread(numbers[..., None], 2 * int(width) + 3) == 0)
-    if within.sum() > 100 and (_length(pixels[within] - result[within]) <= 3 * ALIKE * contrast).mean() < EXPLAINED:
+    within, errors = _spread(numbers[..., None], 2 * int(width) + 3) == 0, _length(pixels - result) / max(contrast, 1)
+    objects = errors[within & (numbers > 0)]
+    if len(objects) > 100 and (objects <= 3 * ALIKE).mean() < EXPLAINED:
+        raise ValueError(PHOTO)
+    if scatter > MOST_SCATTER and (within & (errors <= ALIKE)).mean() < max(EXPLAINED * within.mean(), SOLID):
         raise ValueError(PHOTO)
     return result
 
@@ -68,11 +76,14 @@ def _spread(pixels: Array, side: int) -> Array:
 
 def _edge_width(pixels: Array) -> float:
     """In pixels: an edge's whole rise over its steepest step."""
-    rise = steepest = 0
+    rise = steepest = 0.0
     for lines in pixels, pixels.swapaxes(0, 1):
-        steps = np.pad(abs(np.diff(lines, axis=0)).max(axis=2), ((1, 1), (0, 0)))
-        own = steps[1:-1]
-        rise, steepest = rise + own.sum(), steepest + own[(own > steps[:-2]) & (own >= steps[2:])].sum()
+        changes: Array = abs(np.diff(lines, axis=0))
+        steps: Array = np.pad(changes.max(axis=2), ((1, 1), (0, 0)))
+        before, own, after = steps[:-2], steps[1:-1], steps[2:]
+        peaks: Array = (own > before) & (own >= after)
+        rise += float(own.sum())
+        steepest += float(own[peaks].sum())
     return rise / max(steepest, 1)
 
 
@@ -109,6 +120,8 @@ def _add_islands(pixels: Array, colours: list[Array], cores: Array, contrast: in
         known, way = np.array(colours) - colours[0], colour - colours[0]
         aligned = known @ way > 0.95 * _length(known) * _length(way)
         if not aligned.any():
+            if peak.sum() < FEWEST:
+                continue
             colours.append(colour)
         cores[box][peak] = np.where(aligned, _length(known - way), np.inf).argmin() if aligned.any() else len(known)
 
@@ -122,12 +135,24 @@ def _add_patches(pixels: Array, colours: list[Array], cores: Array, numbers: Arr
         inside = patches[box] == number
         colour = np.median(pixels[box][inside], axis=0).astype(int)
         even = inside & (_length(pixels[box] - colour) <= 2 * alike)
+        if (
+            _is_blend(colour, np.array(colours), alike)
+            and not ndimage.minimum_filter(even, side + 4, mode="constant").any()
+        ):
+            continue  # A blur leaves thin limbs pale.
         if even.sum() >= max(EXPLAINED * inside.sum(), side * side):
             gaps = _length(np.array(colours) - colour)
             if gaps.min() > 2 * alike:
                 colours.append(colour)
             cores[box][even], added = gaps.argmin() if gaps.min() <= 2 * alike else len(gaps), True
     return added
+
+
+def _is_blend(colour: Array, colours: Array, alike: float) -> bool:
+    """Whether the colour lies between the first and any other."""
+    ways, own = colours[1:] - colours[0], colour - colours[0]
+    shares = np.clip(ways @ own / _length(ways) ** 2, 0, 1)
+    return bool((_length(own - shares[:, None] * ways) <= alike).any())
 
 
 def _likest(pixels: Array, colours: Array, cores: Array, reach: int) -> Array:

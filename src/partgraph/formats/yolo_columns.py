@@ -115,7 +115,8 @@ def _keypoints(lines: Sequence[Line], rows: Sequence[Sequence[float]]) -> int:
         spread = np.ptp(offsets, axis=0).max() > 0.3
         if spread and np.mean([_crosses(polygon) for polygon in polygons[:100]]) >= 0.5 and not _traced(polygons):
             return columns
-        if polygons.shape[1] < 7 and not _traced(polygons) and (spread or columns == step):
+        around = (offsets.min(axis=0) < -0.1).all() and (offsets.max(axis=0) > 0.1).all()
+        if polygons.shape[1] < 7 and not _traced(polygons) and (around or table.shape[1] - 4 == step):
             raise _ambiguous(lines[0], "is a polygon or a box with keypoints", "state its `kpt_shape`")
     return 0
 
