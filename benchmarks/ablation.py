@@ -10,7 +10,7 @@ import numpy as np
 from common import arguments
 from tasks import MODES, Task
 
-from partgraph.learning import census, object_tree, odds
+from partgraph.detection import census, object_tree, odds
 from partgraph.matching.replicator import Edges
 
 THRESHOLD = 0.1  # Low, so that a variant which only shifts all scores loses no recall.

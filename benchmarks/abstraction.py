@@ -14,7 +14,7 @@ from timing import Clock
 
 from partgraph import PartGraph
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
-from partgraph.api.generic import load_class
+from partgraph.commands.classes import load_class
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.solids import SOLIDS, parts_agreement, write_solids

@@ -6,5 +6,5 @@ from pathlib import Path
 import pytest
 
 if __name__ == "__main__":
-    tests = Path(__file__).resolve().parents[1] / "tests" / "test_durability.py"
+    tests = Path(__file__).resolve().parents[1] / "tests" / "store" / "test_durability.py"
     sys.exit(pytest.main([str(tests), "--full", "--require-neo4j", "-v", "-rP", *sys.argv[1:]]))

@@ -17,13 +17,13 @@ from scipy.special import logit
 from sklearn.metrics import average_precision_score
 
 from partgraph import PartGraph
-from partgraph.api.detector import Detector, Search
-from partgraph.api.ingesting import restore
-from partgraph.category import Category
-from partgraph.ingest.photos import find_photos
+from partgraph.commands.detector import Detector, Search
+from partgraph.commands.ingest import restore
+from partgraph.data.category import Category
+from partgraph.detection.subgraphs import subgraph
+from partgraph.formats.photos import find_photos
 from partgraph.learning.folding import Finding, fold
-from partgraph.learning.subgraphs import subgraph
-from partgraph.queries import categories, images
+from partgraph.store import categories, images
 
 ANIMALS = {"camel", "cow", "deer", "goat", "horse", "sheep"}
 

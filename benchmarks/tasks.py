@@ -7,7 +7,7 @@ from pathlib import Path
 from common import score
 
 from partgraph import NothingToLearnError, PartGraph
-from partgraph.api import detector
+from partgraph.commands import detector
 
 MODES = ("none", "one", "boxes", "all")
 SEVERAL = ("objects", "hoofed")  # tasks with several categories

@@ -16,9 +16,9 @@ from material import UNKNOWN
 from safetensors.numpy import save
 from threadpoolctl import threadpool_limits
 
-from partgraph.ingest.backbone import Dinov2
-from partgraph.ingest.binding import PROBES, QUARTERS, probed
-from partgraph.scene import SAME_OBJECT_ODDS
+from partgraph.data.scene import SAME_OBJECT_ODDS
+from partgraph.networks.backbone import Dinov2
+from partgraph.networks.binding import PROBES, QUARTERS, probed
 
 WIDTH, HIDDEN = 24, 96
 STEPS, BATCH, SAMPLE, MOST_OBJECTS = 4000, 8, 96, 24  # A step takes SAMPLE patches from each of BATCH heaps.

@@ -8,8 +8,8 @@ from material import UNKNOWN, labelled
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from scipy import ndimage
 
-from partgraph.ingest.backbone import fitted
 from partgraph.ingest.leaves import WORKING_PIXELS
+from partgraph.networks.backbone import fitted
 
 # How often each set is drawn from. The others are left out, so that they show how the probe does on new kinds.
 SOURCES = {

@@ -1,4 +1,4 @@
-"""Fit the weights of partgraph/learning/odds.py, on training photos and on heaps that the probe has not seen."""
+"""Fit the weights of partgraph/detection/odds.py, on training photos and on heaps that the probe has not seen."""
 
 import argparse
 import os
@@ -18,19 +18,19 @@ from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 from partgraph import PartGraph
-from partgraph.api.detector import Detector
-from partgraph.ingest.backbone import Backbone, load_backbone
+from partgraph.commands.detector import Detector
+from partgraph.data.scene import Photo
+from partgraph.detection import object_tree
+from partgraph.detection.detection import figures
+from partgraph.detection.model import Model
+from partgraph.detection.odds import WEIGHTS, division, with_parts
+from partgraph.detection.outline import Outliner
+from partgraph.detection.proposals import propose
+from partgraph.detection.screening import plausible
+from partgraph.detection.splitting import counted, named
 from partgraph.ingest.hierarchy import analyse
-from partgraph.learning import object_tree
-from partgraph.learning.detection import figures
-from partgraph.learning.model import Model
-from partgraph.learning.odds import WEIGHTS, division, with_parts
-from partgraph.learning.outline import Outliner
-from partgraph.learning.proposals import propose
-from partgraph.learning.screening import plausible
-from partgraph.learning.splitting import counted, named
-from partgraph.queries.store import Store
-from partgraph.scene import Photo
+from partgraph.networks.backbone import Backbone, load_backbone
+from partgraph.store.store import Store
 
 CROWDS, CROWD_WEIGHT = "hoofed", 3  # the only real crowds, each counted as so many photos
 SEEDS = range(10**6, 10**6 + 200)

@@ -8,7 +8,7 @@ import pytest
 from support.neo4j_server import OLDEST, Neo4j, missing_tools
 
 from partgraph import PartGraph
-from partgraph.api.demo import write_demo_photos
+from partgraph.commands.demo import write_demo_photos
 
 # A job in the background ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

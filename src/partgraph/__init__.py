@@ -5,18 +5,9 @@ from importlib import import_module
 TYPE_CHECKING = False  # Names are imported on first use, so that the program can answer Ctrl-C from its start.
 if TYPE_CHECKING:
     from partgraph.api import PartGraph
-    from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
-    from partgraph.errors import (
-        LabelError,
-        NotFoundError,
-        NothingToLearnError,
-        PartgraphError,
-        QueryError,
-        StoreError,
-        UnreadablePhotoError,
-    )
-    from partgraph.relations import Branch, Cue, Resemblance
-    from partgraph.results import (
+    from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+    from partgraph.data.relations import Branch, Cue, Resemblance
+    from partgraph.data.results import (
         Abstracted,
         CategorySummary,
         Change,
@@ -27,7 +18,16 @@ if TYPE_CHECKING:
         Learned,
         Moved,
     )
-    from partgraph.textures import Texels, TexturedArea
+    from partgraph.data.textures import Texels, TexturedArea
+    from partgraph.errors import (
+        LabelError,
+        NotFoundError,
+        NothingToLearnError,
+        PartgraphError,
+        QueryError,
+        StoreError,
+        UnreadablePhotoError,
+    )
 
 __all__ = [
     "Abstracted",
@@ -59,7 +59,7 @@ __all__ = [
     "UnreadablePhotoError",
 ]
 
-_HOMES = "errors", "detections", "results", "relations", "textures", "api"
+_HOMES = "errors", "data.detections", "data.results", "data.relations", "data.textures", "api"
 
 
 def __getattr__(name: str) -> object:

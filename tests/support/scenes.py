@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from partgraph.data.scene import Patches, Scene
 from partgraph.ingest.leaves import find_leaves
-from partgraph.scene import Patches, Scene
 
 
 def toy(seed, size=(240, 180)):

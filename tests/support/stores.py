@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from partgraph import PartGraph
-from partgraph.queries import categories, rows
-from partgraph.queries.schema import LINKS, NODES
+from partgraph.store import categories, rows
+from partgraph.store.schema import LINKS, NODES
 from support.scenes import write_toys
 
 

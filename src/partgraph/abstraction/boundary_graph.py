@@ -8,9 +8,9 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
-from partgraph.exemplar import Exemplar, Partition
+from partgraph.data.exemplar import Exemplar, Partition
+from partgraph.data.scene import Array
 from partgraph.matching.shape import Shape, shape_of
-from partgraph.scene import Array
 
 LONGEST_SEGMENT = 20  # pixel sides; longer ones are divided, so that one segment can be compared with one other
 CLEAR_EDGE = 30  # the gradient, as stored, at which half of a segment's length is accounted for

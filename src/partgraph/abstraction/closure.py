@@ -8,7 +8,7 @@ import numpy as np
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.isomorphism import Isomorphism
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
-from partgraph.exemplar import Abstraction, Closure, Partition
+from partgraph.data.exemplar import Abstraction, Closure, Partition
 
 PAIRS_PER_EXEMPLAR = 16
 NEAREST_EXEMPLARS = 3  # Each is first compared with so many before it; the closure need not be quadratic.

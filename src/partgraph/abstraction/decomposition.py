@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from partgraph.abstraction.product_graph import TOLERANCES, Side, candidate_cuts
+from partgraph.data.scene import Array
 from partgraph.matching.shape import alignment, shape_distance
-from partgraph.scene import Array
 
 SMALLEST_PART = 0.026  # of the silhouette; a smaller region is unlikely to be common to many exemplars
 THINNEST = 4.2  # A cut is at most this many times the root of the smaller piece's area, or that piece is a strip.

@@ -13,8 +13,8 @@ from partgraph.abstraction.lowest_common import lowest_common_abstraction
 from partgraph.abstraction.median import closure_graph, median
 from partgraph.abstraction.oversegmentation import nearest
 from partgraph.abstraction.splitting import fit, painted
-from partgraph.exemplar import Closure, Exemplar, meta_region_name
-from partgraph.scene import Array
+from partgraph.data.exemplar import Closure, Exemplar, meta_region_name
+from partgraph.data.scene import Array
 
 SECOND_OPINIONS = 3  # other exemplars against which each one's meta-regions are found again
 BAR = 0.42  # the shape distance at which the score is 0.5

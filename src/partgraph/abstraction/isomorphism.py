@@ -7,9 +7,9 @@ import numpy as np
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.decomposition import FIRM_CONTACT
 from partgraph.abstraction.oversegmentation import nearest
-from partgraph.exemplar import Abstraction, Partition
+from partgraph.data.exemplar import Abstraction, Partition
+from partgraph.data.scene import Array
 from partgraph.matching.shape import alignment
-from partgraph.scene import Array
 
 SAME_EXEMPLAR, OTHER_EXEMPLAR = 0.6, 0.4  # the least intersection over union of corresponding meta-regions
 

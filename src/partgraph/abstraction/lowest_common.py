@@ -10,8 +10,8 @@ import numpy as np
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.decomposition import Comparison, Decomposition, Pair
 from partgraph.abstraction.product_graph import Side
-from partgraph.exemplar import Partition
-from partgraph.scene import Array
+from partgraph.data.exemplar import Partition
+from partgraph.data.scene import Array
 
 BACKTRACKS = 2
 

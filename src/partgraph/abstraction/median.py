@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import networkx as nx
 
-from partgraph.exemplar import Closure
+from partgraph.data.exemplar import Closure
 
 
 def closure_graph(closure: Closure) -> nx.DiGraph:

@@ -8,10 +8,10 @@ from skimage.measure import label
 from skimage.morphology import convex_hull_image
 from skimage.segmentation import felzenszwalb, find_boundaries, watershed
 
-from partgraph.exemplar import Exemplar
+from partgraph.data.exemplar import Exemplar
+from partgraph.data.scene import Array, Patches, Tree
 from partgraph.ingest.leaves import find_leaves
 from partgraph.ingest.properties import region_properties
-from partgraph.scene import Array, Patches, Tree
 
 OBJECT_PIXELS = 22_000  # Every silhouette is resampled to this area, so lengths in pixels mean the same in all.
 LONGEST_SIDE = 600  # unless it would then be longer than this

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra, yen
 from scipy.spatial.distance import cdist
 
 from partgraph.abstraction.boundary_graph import SAMPLES, RegionAdjacency
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 
 TOLERANCES = (0.06, 0.12, 0.2)  # the steps in which the minmax weight is resolved
 ACROSS = 0.15  # what is added to the weight of two long segments that cross at a right angle

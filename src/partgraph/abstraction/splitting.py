@@ -12,9 +12,9 @@ from partgraph.abstraction.decomposition import SIZE_RATIO
 from partgraph.abstraction.isomorphism import labels_under, members
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
 from partgraph.abstraction.oversegmentation import nearest
-from partgraph.exemplar import Partition
+from partgraph.data.exemplar import Partition
+from partgraph.data.scene import Array
 from partgraph.matching.shape import shape_distance, shape_of
-from partgraph.scene import Array
 
 WITNESSES = 3  # the exemplars of the model, nearest in silhouette, that a new one is compared with
 UNLIKE = 0.5  # A silhouette this far from all of theirs is another view or another thing.

@@ -8,9 +8,9 @@ import sys
 
 from partgraph.cli import keeping, learning, photos, questions, relations, texels, viewing  # noqa: F401
 from partgraph.cli.common import app
+from partgraph.data.vocabulary import PILLOW_BLOCK
 from partgraph.errors import PartgraphError
 from partgraph.formats.tables import printable
-from partgraph.vocabulary import PILLOW_BLOCK
 
 
 class _StandardError(logging.Handler):

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
+from partgraph.data.vocabulary import BackboneName
 from partgraph.formats.tables import TableFormat, write_rows
-from partgraph.vocabulary import BackboneName
 
 app = typer.Typer(
     help="Learn the objects that recur in unlabelled photos as graphs of parts, and outline them in new photos.",

@@ -25,9 +25,9 @@ from partgraph.cli.common import (
     finish,
 )
 from partgraph.cli.learning import learn
+from partgraph.data.vocabulary import THRESHOLD, Level
 from partgraph.formats import ENTRIES
 from partgraph.formats.tables import printable, write_rows
-from partgraph.vocabulary import THRESHOLD, Level
 
 FormatName = Enum("FormatName", {name: name for name in ENTRIES})  # type: ignore[misc]  # Typer takes no list of literals.
 
@@ -39,7 +39,7 @@ def demo(
     weights: Weights = None,
 ) -> None:
     """Learn coins from a few photos, find them in others, and run a query."""
-    from partgraph.api.demo import write_demo_photos
+    from partgraph.commands.demo import write_demo_photos
 
     known, new = write_demo_photos(out)
     store = store or str(out / "partgraph.db")

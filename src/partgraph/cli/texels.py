@@ -8,7 +8,7 @@ import typer
 from partgraph import PartGraph
 from partgraph.cli.common import Backbone, Jobs, Photos, Store, Weights, app, counted, finish
 from partgraph.cli.photos import FormatName
-from partgraph.vocabulary import THRESHOLD
+from partgraph.data.vocabulary import THRESHOLD
 
 
 @app.command()

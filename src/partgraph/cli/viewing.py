@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from partgraph import PartGraph
-from partgraph.api.commands.viewing import REVIEWED_PHOTOS
+from partgraph.api import REVIEWED_PHOTOS
 from partgraph.cli.common import Category, Format, Jobs, Store, Weights, app, counted
 from partgraph.formats.tables import printable, write_rows
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as coco
 
-from partgraph.annotations import UNNAMED, Annotation, Listing, Size
-from partgraph.detections import Mask
+from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
+from partgraph.data.detections import Mask
+from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
-from partgraph.scene import Array
 
 Record = dict[str, Any]
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from partgraph.detections import Detection, PhotoDetections
+from partgraph.data.detections import Detection, PhotoDetections
 
 
 def coco_file(photos: Callable[[], Iterable[PhotoDetections]], categories: Sequence[str]) -> Iterator[bytes]:

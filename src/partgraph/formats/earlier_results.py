@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from io import StringIO
 from typing import Any
 
-from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
 from partgraph.formats.journal import Record
 from partgraph.formats.output_folder import DETECTIONS, OutputFolder
 

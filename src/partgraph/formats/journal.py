@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from partgraph.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+from partgraph.data.textures import TexturedArea
 from partgraph.errors import PartgraphError
-from partgraph.textures import TexturedArea
 
 FILE = ".journal-1.sqlite"  # The number rises when the records change.
 

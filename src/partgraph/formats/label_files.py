@@ -8,10 +8,10 @@ from unicodedata import normalize
 import numpy as np
 from pycocotools import mask as coco
 
-from partgraph.annotations import Annotation, Size
-from partgraph.detections import Mask
+from partgraph.data.annotations import Annotation, Size
+from partgraph.data.detections import Mask
+from partgraph.data.scene import Array
 from partgraph.errors import LabelError
-from partgraph.scene import Array
 
 NAME_LISTS = ("classes.txt", "class_names.txt", "labels.txt", "_darknet.labels", "obj.names", "*.names")
 LABEL_MAP = "labelmap.txt"

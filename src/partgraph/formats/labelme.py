@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from partgraph.annotations import Annotation, Listing, Size
-from partgraph.detections import Mask, PhotoDetections
+from partgraph.data.annotations import Annotation, Listing, Size
+from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray, tidy, union
 from partgraph.formats.polygons import filled, outlines
-from partgraph.scene import Array
 
 Shape = dict[str, Any]
 

@@ -8,7 +8,8 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from partgraph.annotations import Annotation, Listing, Size
+from partgraph.data.annotations import Annotation, Listing, Size
+from partgraph.data.scene import Array
 from partgraph.errors import LabelError
 from partgraph.files import walk
 from partgraph.formats.coco import category_names, load_coco
@@ -18,7 +19,6 @@ from partgraph.formats.mask_images import CLASSES, SUFFIXES, load_masks, mask_fi
 from partgraph.formats.pairing import Pairing
 from partgraph.formats.voc import load_voc
 from partgraph.formats.yolo import YAML, data_folder, label_files, load_yolo
-from partgraph.scene import Array
 
 MOST_NAMED = 10  # labels without a photo that are named one by one
 

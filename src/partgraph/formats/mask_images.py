@@ -12,12 +12,12 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from scipy import ndimage
 
-from partgraph.annotations import UNNAMED, Annotation, Listing, Size
-from partgraph.detections import Mask, PhotoDetections
+from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
+from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.scene import Array
 from partgraph.formats import mask_values
 from partgraph.formats.label_files import LABEL_MAP, blaming, lines, listed_names
 from partgraph.formats.mask_values import CATEGORIES, CLEAR, VOC_VOID, VOID, Survey, read_values
-from partgraph.scene import Array
 
 SUFFIXES = (".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".jpg", ".jpeg")  # the likeliest for a mask first
 ENDING = re.compile(r"[-_.](masks?|seg|segmentation|labels?|gt)$", re.IGNORECASE)  # as in horse_mask.png

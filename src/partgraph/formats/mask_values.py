@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from partgraph.annotations import Size
+from partgraph.data.annotations import Size
+from partgraph.data.scene import Array
 from partgraph.errors import LabelError
 from partgraph.formats.soft_edges import MOST_SCATTER, PHOTO, hardened, is_soft
-from partgraph.scene import Array
 
 CATEGORIES = "partgraph categories"  # the PNG text that lists the category of each value from 1
 CLEAR = -1  # the value of transparent pixels

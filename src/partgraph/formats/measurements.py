@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from skimage.measure import euler_number, inertia_tensor, label, perimeter_crofton
 
-from partgraph.detections import Mask, PhotoDetections
+from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.scene import Array
 from partgraph.formats.tables import write_csv_rows
-from partgraph.scene import Array
 
 COLUMNS = (
     *("photo", "instance", "category", "score", "part", "share", "area", "left", "top", "width", "height"),

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from partgraph.annotations import Listing
+from partgraph.data.annotations import Listing
 from partgraph.errors import LabelError
 from partgraph.formats.mask_images import ENDING
 

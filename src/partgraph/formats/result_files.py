@@ -11,18 +11,18 @@ from unicodedata import normalize
 
 from PIL import Image
 
-from partgraph.detections import PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.scene import Array
+from partgraph.data.textures import TexturedArea
+from partgraph.drawing.overlay import as_jpeg, overlay_name
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ENTRIES, ResultFormat
 from partgraph.formats.coco_writer import coco_file
+from partgraph.formats.decoding import room_for
 from partgraph.formats.earlier_results import earlier_records
 from partgraph.formats.journal import Record, journal
 from partgraph.formats.output_folder import CLOSURE, DETECTIONS, OVERLAYS, OutputFolder, file_name
-from partgraph.formats.overlay import as_jpeg, overlay_name
-from partgraph.ingest.decoding import room_for
-from partgraph.ingest.photos import PhotoFile
-from partgraph.scene import Array
-from partgraph.textures import TexturedArea
+from partgraph.formats.photos import PhotoFile
 
 GROWTH = 1.1  # Results are published whenever they have grown so much, which keeps the cost of listing them low.
 EARLIER_SHARE = 0.01  # And by no less than this share of the earlier results, which are listed each time too.

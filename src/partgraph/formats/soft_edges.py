@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 
 RAMPS = 0.1  # of the steps between neighbours; from so many on a slope between two colours, the edges are soft
 NOISE = 1 / 64  # of the picture's contrast; how much a flat patch may vary, and twice as much in a JPEG

@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 from skimage.segmentation import find_boundaries
 
-from partgraph.detections import Detection, PhotoDetections
+from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.scene import Array
+from partgraph.data.textures import TexturedArea
+from partgraph.drawing.palette import COLOURS, font
 from partgraph.formats.output_folder import file_name
-from partgraph.formats.palette import COLOURS, font
 from partgraph.formats.result_files import Encoded
 from partgraph.formats.tables import write_csv_rows
-from partgraph.scene import Array
-from partgraph.textures import TexturedArea
 
 SUMMARY = "count", "coverage", "mean_area", "median_area", "area_deviation", "spacing"
 TABLES = {

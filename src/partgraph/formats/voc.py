@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
 
-from partgraph.annotations import Annotation, Listing, Size
+from partgraph.data.annotations import Annotation, Listing, Size
 from partgraph.formats.label_files import require_upright
 
 

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import yaml
 
-from partgraph.annotations import Annotation, Listing, Size
-from partgraph.detections import PhotoDetections
+from partgraph.data.annotations import Annotation, Listing, Size
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.scene import Array
 from partgraph.errors import LabelError
 from partgraph.formats.label_files import LABEL_MAP, NAME_LISTS, TurnedError, blaming, lines, listed_names
 from partgraph.formats.polygons import filled, joined, outlines
 from partgraph.formats.yolo_columns import OVERHANG, Line, shapes
-from partgraph.scene import Array
 
 YAML = (".yaml", ".yml")
 USUAL_SETTINGS = ("data", "dataset")  # stems that go before other YAML files in their folder

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from partgraph.data.scene import Array
 from partgraph.errors import LabelError
-from partgraph.scene import Array
 
 OVERHANG = 0.5  # of the photo's size; a number further out than this is in pixels
 SURE = 4  # lines; so many do not all end in a whole number by chance

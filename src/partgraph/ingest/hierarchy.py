@@ -1,11 +1,11 @@
 """The steps of ingest, joined: from pixels to a scene, and from a tree of its regions to a hierarchy."""
 
-from partgraph.ingest.backbone import Backbone
+from partgraph.data.scene import Hierarchy, Leaves, Patches, Photo, Scene, Tree, spread
 from partgraph.ingest.leaves import find_leaves, working_copy
 from partgraph.ingest.properties import region_properties
 from partgraph.ingest.segmentation_tree import project, segment
 from partgraph.ingest.voronoi import neighbour_strengths
-from partgraph.scene import Hierarchy, Leaves, Patches, Photo, Scene, Tree, spread
+from partgraph.networks.backbone import Backbone
 
 
 def analyse(photo: Photo, backbone: Backbone) -> Scene:

@@ -5,8 +5,8 @@ from PIL import Image
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from partgraph.ingest.backbone import fitted
-from partgraph.scene import Array, Leaves
+from partgraph.data.scene import Array, Leaves
+from partgraph.networks.backbone import fitted
 
 WORKING_PIXELS = 150_000  # Every photo is resampled to this many, so lengths in pixels mean the same in all.
 SEED_STEP = 7  # pixels; about 3,000 leaves, four to a patch

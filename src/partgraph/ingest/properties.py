@@ -7,7 +7,7 @@ region: so an angle enters as the cosine of its double, damped by elongation, an
 
 import numpy as np
 
-from partgraph.scene import Array, Leaves, Tree
+from partgraph.data.scene import Array, Leaves, Tree
 
 
 def region_properties(tree: Tree, leaves: Leaves) -> Array:

@@ -3,7 +3,7 @@
 import higra
 import numpy as np
 
-from partgraph.scene import Array, Leaves, Tree
+from partgraph.data.scene import Array, Leaves, Tree
 
 FINEST_REGIONS = 80  # The tree has between this many regions and twice as many.
 PERSISTENCE = 1.3  # A region stays if it lasts until the contrast is this many times that at which it formed.

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from partgraph.data.scene import Array, Tree
 from partgraph.ingest.leaves import crossings
-from partgraph.scene import Array, Tree
 
 SAMPLES = 1500  # pixels of a parent's box at which the diagram is drawn; shares come out within a few hundredths
 REACH = 0.2  # how far cells extend beyond the siblings, as a share of the square root of their area

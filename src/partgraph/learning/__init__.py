@@ -1,1 +1,1 @@
-"""Discovery, graph-union and detection (Ahuja and Todorovic, sections 4 and 5)."""
+"""Discovery, kinds, the graph-union and corrections (Ahuja and Todorovic, section 4)."""

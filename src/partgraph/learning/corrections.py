@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from partgraph.category import Evidence, Lesson
-from partgraph.learning.figure_ground import figure_shares
+from partgraph.data.category import Evidence, Lesson
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.detection.figure_ground import figure_shares
+from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.folding import Finding
-from partgraph.learning.subgraphs import subgraph
 from partgraph.learning.supervision import Marks
-from partgraph.scene import Array, Scene, unit
 
 SAME_OBJECT = 0.5  # An outline gives way to others that cover this share of it.
 TOUCHED = 60  # 255ths of a patch

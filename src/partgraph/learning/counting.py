@@ -10,16 +10,16 @@ from itertools import chain, islice
 
 import numpy as np
 
-from partgraph.category import Category
-from partgraph.learning.census import USUAL_REPETITION
+from partgraph.data.category import Category
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.detection.census import USUAL_REPETITION
+from partgraph.detection.odds import division
+from partgraph.detection.part_graph import PartGraph, part_graph
+from partgraph.detection.proposals import Proposals, propose
+from partgraph.detection.subgraphs import Subgraph, subgraph
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.folding import Finding
 from partgraph.learning.graph_union import establish, unite
-from partgraph.learning.odds import division
-from partgraph.learning.part_graph import PartGraph, part_graph
-from partgraph.learning.proposals import Proposals, propose
-from partgraph.learning.subgraphs import Subgraph, subgraph
-from partgraph.scene import Array, Scene, unit
 
 LEAST_SHARE = 0.25  # of a photo's largest object; smaller ones show too little detail to teach parts
 MOST_OCCURRENCES = 6  # a photo, so that one crowd does not outvote the rest

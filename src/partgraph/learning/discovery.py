@@ -12,9 +12,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from skimage.filters import threshold_otsu
 
+from partgraph.data.scene import Array, Hierarchy, Scene, unit
 from partgraph.matching.regions import RegionGraph, match_photos, region_graph
 from partgraph.matching.replicator import Match
-from partgraph.scene import Array, Hierarchy, Scene, unit
 
 PARTNERS = 4  # Each photo is matched with this many, so the work is linear in photos.
 LINKED = 0.25  # Two photos show the same thing if this share of what stands out in them matches,

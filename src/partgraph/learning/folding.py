@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partgraph.category import Category, Evidence, FigureGround, Lesson, Union
-from partgraph.learning.cores import find_cores, with_cores
-from partgraph.learning.figure_ground import figure_shares, with_photo
+from partgraph.data.category import Category, Evidence, FigureGround, Lesson, Union
+from partgraph.data.scene import Array, Patches, Scene
+from partgraph.detection.cores import find_cores, with_cores
+from partgraph.detection.figure_ground import figure_shares, with_photo
+from partgraph.detection.subgraphs import Subgraph
 from partgraph.learning.graph_union import add, establish, unite
-from partgraph.learning.subgraphs import Subgraph
-from partgraph.scene import Array, Patches, Scene
 
 MOST_LOOKALIKES = 512  # The latest are kept.
 

@@ -9,26 +9,14 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from partgraph.category import WHOLE, Occurrence, Union
-from partgraph.learning.subgraphs import Subgraph
-from partgraph.matching.regions import EDGE_WEIGHT, RegionGraph, match_objects, weighted_edges
-from partgraph.scene import Array, unit
+from partgraph.data.category import SQUARE, WHOLE, Occurrence, Union, select
+from partgraph.detection.subgraphs import Subgraph
+from partgraph.matching.regions import EDGE_WEIGHT, match_objects, union_graph
 
 RARE = 0.2  # A node on trial is dropped when a smaller share of the occurrences since its first have had it.
 COMMON = 0.3  # It is established once this share of all occurrences have had it,
 AMPLE_SUPPORT = 12  # or this many, so that a viewpoint that comes late still gets parts.
 MOST_PARTS = 48
-SQUARE = ("together", "contains", "adjacent", "strength")
-
-
-def union_graph(union: Union) -> RegionGraph:
-    """Mean nodes, and edges weighted by how often they held when both ends were present."""
-    together = union.together + 0.5  # An edge seen once is less sure than one seen always.
-    edges = weighted_edges(
-        union.contains / together, union.adjacent / together, union.strength / np.maximum(union.adjacent, 1)
-    )
-    descriptors = unit(union.descriptors).astype(np.float32)
-    return RegionGraph(union.mean(union.area), union.mean(union.properties), descriptors, edges)
 
 
 def unite(union: Union, subgraphs: Iterable[Subgraph], next_part: int) -> tuple[Union, list[Occurrence], int]:
@@ -87,8 +75,3 @@ def establish(union: Union) -> Union:
     established = union.established.copy()
     established[ready[np.argsort(-union.support[ready], kind="stable")][: MOST_PARTS - established.sum()]] = True
     return replace(union, established=established)
-
-
-def select(union: Union, keep: Array) -> Union:
-    arrays = {field.name: getattr(union, field.name)[keep] for field in fields(Union)}
-    return Union(**arrays | {name: arrays[name][:, keep] for name in SQUARE})

@@ -12,11 +12,11 @@ from itertools import chain, combinations
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from partgraph.category import Lesson, Union
-from partgraph.learning.figure_ground import figure_shares
+from partgraph.data.category import Lesson, Union
+from partgraph.data.scene import Array, unit
+from partgraph.detection.figure_ground import figure_shares
+from partgraph.detection.subgraphs import Subgraph
 from partgraph.learning.folding import Finding
-from partgraph.learning.subgraphs import Subgraph
-from partgraph.scene import Array, unit
 
 FEWEST_PHOTOS_APART = 4  # that show a kind, for it to be told from a similar one
 CLUSTER = 6  # samples in each of the first clusters, on average

@@ -9,18 +9,18 @@ from functools import partial
 
 import numpy as np
 
-from partgraph.category import Category, Lesson
+from partgraph.data.category import Category, Lesson
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.data.vocabulary import THRESHOLD
+from partgraph.detection.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
+from partgraph.detection.outline import Outliner, pieces
+from partgraph.detection.proposals import propose
+from partgraph.detection.scoring import score, typical_cosine
+from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.counting import count_occurrences, instructive, looks_of
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
-from partgraph.learning.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
 from partgraph.learning.folding import Finding
-from partgraph.learning.outline import Outliner, pieces
-from partgraph.learning.proposals import propose
-from partgraph.learning.scoring import score, typical_cosine
-from partgraph.learning.subgraphs import subgraph
 from partgraph.learning.supervision import Marks
-from partgraph.scene import Array, Scene, unit
-from partgraph.vocabulary import THRESHOLD
 
 ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that salience has around an object
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors

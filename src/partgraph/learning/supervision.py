@@ -2,16 +2,19 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 
-from partgraph.annotations import Annotation
-from partgraph.detections import Mask
-from partgraph.scene import Array, Leaves
+from partgraph.data.annotations import Annotation
+from partgraph.data.detections import Mask
+from partgraph.data.scene import Array, Leaves, Scene
+from partgraph.detection.detection import candidates
+from partgraph.detection.model import Model
 
 SURE = 3.0  # the belief, above 1 or below 0, in what a label says
+NEARLY = 0.1  # the score from which something in an empty photo is remembered as a lookalike
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,11 @@ def _cover(leaves: Leaves, size: tuple[int, int], shape: Mask | tuple[float, flo
         )
         pixels = np.outer(down, across)
     return np.bincount(leaves.labels.ravel(), pixels.ravel(), len(leaves)) / leaves.area
+
+
+def with_lookalikes(model: Model, scene: Scene, marks: Marks) -> Marks:
+    """Add what the model would report in a photo that is known to show none of the category."""
+    if marks.figure.any() or marks.possible.any():
+        return marks
+    misleading = [found.inside for found in candidates(scene, [model], NEARLY) if found.score >= NEARLY]
+    return replace(marks, wrong=np.array(misleading, bool).reshape(-1, len(scene.leaves)))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from partgraph.data.category import Union
+from partgraph.data.scene import Array, Hierarchy, unit
 from partgraph.matching.replicator import Edges, Match, match
-from partgraph.scene import Array, Hierarchy, unit
 
 LEVEL_DECAY = 0.5  # A containment edge that skips a level weighs this much less.
 EDGE_WEIGHT = 0.35  # scales all edges, so that a node's matched edges together count about as much as the node
@@ -90,3 +91,13 @@ def match_objects(left: RegionGraph, left_root: int, right: RegionGraph, right_r
     affinity *= affinity >= CONTENDER * np.maximum(affinity.max(axis=0), affinity.max(axis=1, keepdims=True))
     affinity[left_root, right_root] = max(roots, FLOOR + 1e-3)
     return match(affinity, left.edges, right.edges, FLOOR)
+
+
+def union_graph(union: Union) -> RegionGraph:
+    """Mean nodes, and edges weighted by how often they held when both ends were present."""
+    together = union.together + 0.5  # An edge seen once is less sure than one seen always.
+    edges = weighted_edges(
+        union.contains / together, union.adjacent / together, union.strength / np.maximum(union.adjacent, 1)
+    )
+    descriptors = unit(union.descriptors).astype(np.float32)
+    return RegionGraph(union.mean(union.area), union.mean(union.properties), descriptors, edges)

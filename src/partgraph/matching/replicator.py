@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 
 BETA = 0.6  # the weight of nodes against edges
 RATES = np.geomspace(2, 12, 14, dtype=np.float32)  # Slow early steps let the edges speak before nodes commit.

@@ -9,9 +9,9 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
 from skimage.measure import find_contours
 
+from partgraph.data.scene import Array
 from partgraph.matching.replicator import Edges, Match, match
 from partgraph.matching.shock_graph import ShockGraph, shock_graph
-from partgraph.scene import Array
 
 POINTS = 72  # on a contour
 BLUR = 0.025  # of the root of the area; finer detail is not shape

@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.spatial import Delaunay
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 
 RESIDUAL = 0.04  # A branch is kept if the outline that it cuts off is this much longer than its chord.
 LEVEL_SLOPE = 0.25  # A radius that changes less than this for each unit of length is constant.

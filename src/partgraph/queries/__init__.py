@@ -1,1 +1,1 @@
-"""The store: its schema, every Cypher statement, and the two engines."""
+"""What users ask of a store: named queries, the read-only guard, and the history."""

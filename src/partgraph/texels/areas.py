@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 from partgraph.texels.component_tree import filled
 from partgraph.texels.search import Element
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from partgraph.scene import Array, unit
+from partgraph.data.scene import Array, unit
 from partgraph.texels.component_tree import Components, components, filled, pieces
 from partgraph.texels.interior import Interior, interior
 from partgraph.texels.windows import Box, Window

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.segmentation import watershed
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 from partgraph.texels.windows import Box
 
 SAME_REGION = 1.5  # Nested components within this factor in area are one region, outlined where its edge is strongest.

@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
+from partgraph.data.vocabulary import THRESHOLD
 from partgraph.texels.areas import resampled, textured_areas
 from partgraph.texels.candidates import DENT, EDGE, MARGIN, NOISE, SIZE, SMALLEST, Candidate, candidates
 from partgraph.texels.chance import FEWEST, order
 from partgraph.texels.model import LEAST_SPREAD, Texel, deviations, fit, fold, score
 from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
 from partgraph.texels.windows import AXES, SAMPLE_SIDE, VIEWS, Window, pyramid, sample, window
-from partgraph.vocabulary import THRESHOLD
 
 SEED_AREA = 200, 1000  # pixels of its level; enough for a shape, and few enough to be quick.
 PEER_AREA = 3  # Its peers may be so many times smaller or larger.

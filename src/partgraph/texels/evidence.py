@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from partgraph.category import Category, Evidence, Occurrence
-from partgraph.learning.figure_ground import figure_shares
+from partgraph.data.category import Category, Evidence, Occurrence
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.detection.figure_ground import figure_shares
 from partgraph.learning.folding import refold
-from partgraph.scene import Array, Scene, unit
 from partgraph.texels.candidates import COLOUR, EDGE, SIZE, Candidate
 from partgraph.texels.discovery import Texture, exemplars
 from partgraph.texels.model import BAR, Texel, deviations, fold, less

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from partgraph.data.scene import Array, Hierarchy, Leaves, Tree, unit
+from partgraph.detection.subgraphs import Subgraph
 from partgraph.ingest.leaves import crossings
 from partgraph.ingest.properties import region_properties
 from partgraph.ingest.voronoi import neighbour_strengths
-from partgraph.learning.subgraphs import Subgraph
 from partgraph.matching.regions import region_graph
-from partgraph.scene import Array, Hierarchy, Leaves, Tree, unit
 
 BLUR = 2  # pixels inside an outline whose colour is partly the ground's
 FAINTEST = 0.15, 3.0  # A spot differs from the body by this share of the element's contrast, and these CIELAB units.

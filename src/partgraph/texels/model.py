@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from partgraph.category import WHOLE, Category, Occurrence, Union
-from partgraph.learning.graph_union import establish, select, union_graph, unite
-from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity
+from partgraph.data.category import WHOLE, Category, Occurrence, Union, select
+from partgraph.data.scene import Array
+from partgraph.learning.graph_union import establish, unite
+from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity, union_graph
 from partgraph.matching.replicator import Edges, match
-from partgraph.scene import Array
 from partgraph.texels import candidates as trait
 from partgraph.texels.candidates import Candidate
 from partgraph.texels.interior import LOOK_WIDTH, TONE

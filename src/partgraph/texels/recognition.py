@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from partgraph.category import Category
-from partgraph.detections import Detection
-from partgraph.scene import Array, Photo
+from partgraph.data.category import Category
+from partgraph.data.detections import Detection
+from partgraph.data.scene import Array, Photo
+from partgraph.data.vocabulary import THRESHOLD
 from partgraph.texels.chance import order
 from partgraph.texels.model import Texel
 from partgraph.texels.rendering import Canvas
 from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
 from partgraph.texels.windows import pyramid, sample
-from partgraph.vocabulary import THRESHOLD
 
 # The magnifications that are tried in turn, and what half the elements must score there to vouch for the rest.
 ZOOMS = {1.0: 0.7, 0.5: 0.85, 2.0: 0.85}

@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from partgraph.category import Category
-from partgraph.detections import Detection, Mask, PartMask, PartMatch
-from partgraph.learning.part_graph import part_graph
-from partgraph.run_lengths import encode, runs
-from partgraph.scene import Array, Photo
+from partgraph.data.category import Category
+from partgraph.data.detections import Detection, Mask, PartMask, PartMatch
+from partgraph.data.run_lengths import encode, runs
+from partgraph.data.scene import Array, Photo
+from partgraph.detection.part_graph import part_graph
 from partgraph.texels.model import Texel
 from partgraph.texels.search import Element
 from partgraph.texels.windows import Box

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partgraph.scene import Array
+from partgraph.data.scene import Array
 from partgraph.texels.candidates import EDGE, OPENNESS, SIZE, Candidate, candidates
 from partgraph.texels.model import BAR, Fit, Texel, score
 from partgraph.texels.windows import Window, cover

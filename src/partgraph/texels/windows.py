@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.color import rgb2lab
 
-from partgraph.scene import Array, unit
+from partgraph.data.scene import Array, unit
 
 SMOOTHING = 0.7  # pixels; enough to quiet noise, too little to close the gap between two elements
 SMALLEST_LEVEL = 2500  # pixels; fewer cannot show several elements

@@ -8,8 +8,8 @@ from flask import Flask, Response, abort, g, render_template, request
 from werkzeug.exceptions import HTTPException, InternalServerError
 
 from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
+from partgraph.data.vocabulary import THRESHOLD
 from partgraph.viewer import categories, corrections, photos, questions
-from partgraph.vocabulary import THRESHOLD
 
 LARGEST_UPLOAD = 64 << 20  # bytes
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port, since a tunnel may forward another.

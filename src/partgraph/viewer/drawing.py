@@ -11,7 +11,7 @@ from PIL import Image, ImageColor
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from partgraph.scene import Array, Photo
+from partgraph.data.scene import Array, Photo
 
 TILE, STAGE, ICON = 260, 900, 112  # pixels along the longer side of a picture in a grid, on its own, and in a graph
 MARGIN = 0.12  # around an object, of its size

@@ -1,1 +1,0 @@
-"""The methods of `PartGraph`, by topic. Each imports its work when called, so that light ones start fast."""

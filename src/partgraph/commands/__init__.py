@@ -1,0 +1,63 @@
+"""The work behind `PartGraph`: each command reads from the store, calls algorithms on plain values, and writes back.
+
+This is the seam that keeps `--help` and `query` quick to start: `commands.detect` is imported, with its algorithms and
+their libraries, when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from partgraph.commands import (
+        abstract,
+        browse,
+        check,
+        closures,
+        correct,
+        demo,
+        detect,
+        detector,
+        erase,
+        evaluate,
+        examine,
+        graphs,
+        illustrate,
+        ingest,
+        learn,
+        relate,
+        revise,
+        similar,
+        teaching,
+        texels,
+        transfer,
+    )
+
+__all__ = [
+    "abstract",
+    "browse",
+    "check",
+    "closures",
+    "correct",
+    "demo",
+    "detect",
+    "detector",
+    "erase",
+    "evaluate",
+    "examine",
+    "graphs",
+    "illustrate",
+    "ingest",
+    "learn",
+    "relate",
+    "revise",
+    "similar",
+    "teaching",
+    "texels",
+    "transfer",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

@@ -1,0 +1,98 @@
+"""Stored photos, and the occurrences in them that categories were learned from. Each runs within one transaction."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from partgraph.data.category import WHOLE
+from partgraph.data.scene import Array, Photo, Tree
+from partgraph.data.sights import Example, PhotoPage, Regions
+from partgraph.errors import PartgraphError
+from partgraph.store import browsing, categories, codec, hierarchies, revisions, rows
+from partgraph.store.engine import Row, Transaction
+
+
+class Copy(NamedTuple):
+    """What the store keeps of a photo's pixels."""
+
+    photo: Photo
+    labels: Array
+    leaf_region: Array
+
+
+def copies(tx: Transaction, keys: Sequence[str]) -> dict[str, Copy]:
+    return {row["pgid"]: copy_of(row, codec.load(tx, row["pgid"])) for row in rows.nodes(tx, "Image", pgid=list(keys))}
+
+
+def copy_of(image: Row, blob: bytes) -> Copy:
+    pixels, labels, leaf_region = codec.unpack_pixels(blob)
+    return Copy(Photo(image["pgid"], image["name"], (image["width"], image["height"]), pixels), labels, leaf_region)
+
+
+def regions_of(tx: Transaction, copy: Copy) -> Regions:
+    hierarchy = hierarchies.load(tx, copy.photo.key).hierarchy
+    tree = Tree(hierarchy.tree.parent, copy.leaf_region)
+    return Regions(copy.photo, tree.parent, hierarchy.neighbours, copy.labels, tree.members)
+
+
+def stored_regions(tx: Transaction, key: str) -> Regions:
+    return regions_of(tx, copies(tx, [key])[key])
+
+
+def find_category(tx: Transaction, name: str) -> Row:
+    if not (found := rows.nodes(tx, "Category", name=[name])):
+        raise revisions.no_category(name)
+    return found[0]
+
+
+def page(start: int, count: int) -> slice:
+    if start < 0 or count < 1:
+        raise PartgraphError("The start is at least 0, and the count at least 1.")
+    return slice(start, start + count)
+
+
+def photos(tx: Transaction, search: str, category: str | None, start: int, count: int) -> PhotoPage:
+    keys = browsing.photo_keys(tx, search, None if category is None else find_category(tx, category)["pgid"])
+    found = copies(tx, shown := keys[page(start, count)])
+    return PhotoPage(tuple(found[key].photo for key in shown), len(keys))
+
+
+def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example]:
+    pgid = find_category(tx, name)["pgid"]
+    names = {row["number"]: row["name"] for row in rows.nodes(tx, "Part", category=[pgid])}
+    chosen = _occurrences(tx, pgid)[page(start, count)]
+    found, shown = copies(tx, [row["image"] for row, _ in chosen]), []
+    for row, number in chosen:
+        copy, occurrence = found[row["image"]], next(categories.read_evidence(tx, [row])).occurrences[number]
+        members = regions_of(tx, copy).members
+        parts = {
+            names[part]: members[regions].any(axis=0) | (part == WHOLE)
+            for part, regions in zip(occurrence.parts.tolist(), occurrence.regions, strict=True)
+            if part in names
+        }
+        shown.append(_example(copy, occurrence.outline, parts))
+    return shown
+
+
+def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list[Example]]:
+    listed = sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])[page(start, count)]
+    chosen = {row["name"]: _occurrences(tx, row["pgid"])[page(0, each)] for row in listed}
+    found = copies(tx, [row["image"] for own in chosen.values() for row, _ in own])
+    return {
+        name: [
+            _example(found[row["image"]], next(categories.read_evidence(tx, [row])).occurrences[number].outline, {})
+            for row, number in own
+        ]
+        for name, own in chosen.items()
+    }
+
+
+def _occurrences(tx: Transaction, pgid: str) -> list[tuple[Row, int]]:
+    """Evidence nodes and numbers within them: the first occurrence of every photo, latest first, and then the rest."""
+    latest = revisions.current(tx, pgid)[::-1]
+    return sorted(((row, number) for row in latest for number in range(row["occurrences"])), key=lambda pair: pair[1])
+
+
+def _example(copy: Copy, outline: Array, parts: dict[str, Array]) -> Example:
+    return Example(copy.photo, np.unpackbits(outline).view(bool)[copy.labels], copy.labels, parts)

@@ -1,0 +1,124 @@
+"""An abstracted class, pulled from the store: for detection, for pictures, and for building it again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+from partgraph.abstraction.boundary_graph import RegionAdjacency
+from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend
+from partgraph.abstraction.generic_model import GenericModel
+from partgraph.abstraction.median import closure_graph, distance_sums
+from partgraph.abstraction.splitting import painted
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.exemplar import Closure
+from partgraph.data.scene import Array
+from partgraph.detection.masks import tiled_detection
+from partgraph.drawing.closure import closure_picture, regions_tile
+from partgraph.drawing.overlay import as_jpeg, overlay, overlay_name
+from partgraph.errors import PartgraphError
+from partgraph.formats.output_folder import CLOSURE
+from partgraph.formats.result_files import Encoded, ResultFiles
+from partgraph.learning.discovery import Mapper
+from partgraph.store import categories, closures, codec, revisions, rows
+from partgraph.store.engine import Row, Transaction
+
+
+@dataclass(frozen=True)
+class Class:
+    stored: categories.Stored
+    closure: Closure
+    evidence: list[Row]  # the Evidence node of each exemplar
+    graphs: list[RegionAdjacency]
+
+    @cached_property
+    def model(self) -> GenericModel:
+        return GenericModel(self.closure, self.graphs)
+
+
+Photos = list[tuple[Row, Array]]  # the Image node and the working copy of each exemplar
+
+
+def load_class(tx: Transaction, name: str) -> Class | None:
+    if (stored := categories.load(tx, name)) is None:
+        return None
+    if stored.category.union.occurrences and not stored.category.closure:
+        raise PartgraphError(f"The category {name!r} was learned, not abstracted; choose another name.")
+    return class_of(tx, stored)
+
+
+def class_of(tx: Transaction, stored: categories.Stored) -> Class:
+    if not stored.category.closure:
+        return Class(stored, Closure(), [], [])
+    evidence = revisions.evidence(tx, revisions.history(tx, stored.pgid), stored.category.revision)
+    return Class(stored, closures.load(tx, stored.pgid, stored.category.closure)[0], evidence, _graphs(tx, evidence))
+
+
+def _graphs(tx: Transaction, evidence: list[Row]) -> list[RegionAdjacency]:
+    return [RegionAdjacency(item.exemplar) for item in categories.read_evidence(tx, evidence) if item.exemplar]
+
+
+def restore_closure(tx: Transaction, pgid: str, old: int, new: int, evidence: list[Row]) -> None:
+    """Give revision `new` the closure `old` or, if it has lost exemplars since, the closure of those that are left."""
+    (closure, had), graphs = closures.load(tx, pgid, old), _graphs(tx, evidence)
+    if had != [row["pgid"] for row in evidence]:
+        closure = Closure()
+        for _ in extend(closure, graphs, PAIRS_PER_EXEMPLAR * len(graphs)):
+            pass
+        GenericModel(closure, graphs).polish()
+    closures.save(tx, pgid, new, closure, evidence)
+    closures.draw(tx, pgid, closure, graphs, evidence)
+
+
+def pictured(tx: Transaction, name: str) -> tuple[Class, Photos]:
+    found = class_of(tx, categories.require(tx, name))
+    keys = [row["image"] for row in found.evidence]
+    images = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}
+    return found, [(images[key], codec.unpack_pixels(codec.load(tx, key))[0]) for key in keys]
+
+
+def draw_closure(found: Class, photos: Photos) -> Image.Image:
+    closure, tiles = found.closure, []
+    for index, node in enumerate(closure.nodes):
+        number, partition = next(iter(node.partitions.items()))
+        graph, crop = found.graphs[number], None
+        if index in closure.exemplars:
+            size, box = graph.exemplar.labels.shape[::-1], tuple(graph.exemplar.box.tolist())
+            crop = np.asarray(Image.fromarray(photos[number][1]).resize(size, box=box))
+        tiles.append(regions_tile(painted(graph, partition), crop))
+    arcs, category = closure_graph(closure), found.stored.category
+    title = f"{category.name}, revision {category.revision}"
+    return closure_picture(
+        title, arcs, closure.exemplars, tiles, distance_sums(arcs, closure.exemplars), found.model.node
+    )
+
+
+def write_results(
+    found: Class, photos: Photos, names: Mapping[str, str], folder: ResultFiles | None, mapper: Mapper
+) -> tuple[tuple[PhotoDetections, ...], int]:
+    """The median in each exemplar, and how many needed splits. `names` are those of this run's files, by key."""
+    model, category = found.model, found.stored.category.name
+    results, overlays, split, taken = [], {}, 0, set(names.values())
+    for (image, pixels), graph, seen in zip(
+        photos, found.graphs, mapper(model.in_exemplar, range(len(photos))), strict=True
+    ):
+        key, size, inside = image["pgid"], (image["width"], image["height"]), graph.exemplar.silhouette
+        name = names.get(key) or (f"{key}/{image['name']}" if image["name"] in taken else image["name"])
+        taken.add(name)
+        parts = list(enumerate(model.names))
+        detections = (tiled_detection(category, seen.score, inside, seen.tiles, size, parts),) if seen else ()
+        results.append(PhotoDetections(key, name, size, detections))
+        split += bool(seen and seen.split)
+        if folder:
+            tiles = seen.tiles if seen else inside * 0
+            overlays[name] = as_jpeg(overlay(pixels, detections, inside * len(detections), tiles))
+    results.sort(key=lambda photo: photo.name)
+    if folder:
+        draw_closure(found, photos).save(picture := BytesIO(), "PNG")
+        folder.add_file(CLOSURE, picture.getvalue())
+        for photo in results:
+            folder.add(photo, Encoded({overlay_name(photo.name): overlays[photo.name]}))
+    return tuple(results), split

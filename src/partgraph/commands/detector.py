@@ -1,0 +1,113 @@
+"""Stored categories, made ready to be looked for in one photo after another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import logit
+
+from partgraph.commands.model_cache import Shelf
+from partgraph.data.category import Category
+from partgraph.data.detections import Detection
+from partgraph.data.scene import Array, Photo, Scene
+from partgraph.data.vocabulary import THRESHOLD, Level
+from partgraph.detection.detection import candidates, winners
+from partgraph.detection.masks import render, snapped
+from partgraph.detection.model import Instance, MetaRegions
+from partgraph.detection.rotations import turned_scenes
+from partgraph.ingest.hierarchy import analyse
+from partgraph.networks.backbone import Backbone
+from partgraph.store.detections import Searched
+from partgraph.store.engine import Transaction
+from partgraph.store.store import Store
+
+if TYPE_CHECKING:
+    from partgraph.abstraction.generic_model import GenericModel
+
+SURELY_WHOLE = 2.5  # log-odds
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look."""
+
+    threshold: float = THRESHOLD
+    level: Level = "fine"
+    rotations: bool = False  # whether objects may lie at any angle
+    whole: bool = False  # whether to leave out what may be a piece of an object, or several
+
+
+@dataclass(frozen=True)
+class Found:
+    scene: Scene
+    detections: list[Detection]
+    owners: Array  # at the size of the photo's pixels, each one's detection, counted from 1
+    parts: Array  # and the place of its part in the level
+
+
+@dataclass(frozen=True)
+class Detector:
+    searched: dict[str, Searched]
+    shelf: Shelf
+    classes: dict[str, "GenericModel"]
+    texels: list[Category]
+
+    @classmethod
+    def load(cls, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> "Detector":
+        """The named categories, or all. With a `store`, a model is read only once a photo might show it."""
+        shelf = Shelf(tx, names, store)
+        classes = {}
+        if abstracted := {name: item for name, item in shelf.stored.items() if item.category.closure}:
+            from partgraph.commands.classes import class_of
+
+            classes = {name: class_of(tx, item).model for name, item in abstracted.items()}
+        searched = {
+            name: Searched(head["pgid"], head["revision"], classes[name].node if name in classes else None)
+            for name, head in shelf.heads.items()
+        }
+        return cls(searched, shelf, classes, [item.category for item in shelf.stored.values() if item.category.texel])
+
+    def in_photo(self, photo: Photo, backbone: Backbone, search: Search, detailed: Photo | None = None) -> Found:
+        """`detailed` is the photo at full size, in which texels are looked for."""
+        scene = analyse(photo, backbone)
+        turned = turned_scenes(photo.pixels, scene, self.shelf.looks(), backbone) if search.rotations else []
+        return self.in_scene(photo, scene, search, turned, detailed)
+
+    def in_scene(
+        self, photo: Photo, scene: Scene, search: Search, turned: Sequence[Scene] = (), detailed: Photo | None = None
+    ) -> Found:
+        """Without the backbone, as for a stored photo."""
+        likely = [
+            self._recognised(photo, scene, found)
+            for view in (scene, *turned)
+            for found in candidates(view, self.shelf.models(view, search.threshold), search.threshold)
+            if found.score >= search.threshold and (found.single >= SURELY_WHOLE or not search.whole)
+        ]
+        instances = winners([found for found in likely if found and found.score >= search.threshold])
+        detections, owners, parts = render(photo, scene, instances, search.level)
+        for category in self.texels:  # Elements may lie on an object, and do not compete with it.
+            from partgraph.texels.recognition import find_elements
+
+            elements, numbers, tiles = find_elements(category, photo, search.threshold, detailed)
+            owners, parts = np.where(numbers, numbers + len(detections), owners), np.where(numbers, tiles, parts)
+            detections += elements
+        return Found(scene, detections, owners, parts)
+
+    def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
+        """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
+        if (model := self.classes.get(instance.model.category.name)) is None:
+            return instance
+        from partgraph.abstraction.boundary_graph import RegionAdjacency
+        from partgraph.abstraction.oversegmentation import oversegment
+
+        silhouette = snapped(photo.pixels, scene, instance.inside)
+        seen = (
+            model.recognise(RegionAdjacency(oversegment(photo.pixels, silhouette, scene.patches)))
+            if silhouette.any()
+            else None
+        )
+        if not seen:
+            return None
+        odds = min(instance.kind, logit(seen.score))
+        return replace(instance, kind=odds, meta_regions=MetaRegions(seen.tiles, len(model.names)))

@@ -1,0 +1,69 @@
+"""One photo, looked at closely: its regions, and what the categories make of it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from partgraph.commands.browse import copy_of, stored_regions
+from partgraph.commands.detector import Detector, Search
+from partgraph.commands.graphs import find_photo
+from partgraph.commands.ingest import restore
+from partgraph.commands.workspace import Workspace
+from partgraph.data.scene import Photo, Scene
+from partgraph.data.sights import Candidate, Regions, Verdict
+from partgraph.errors import PartgraphError
+from partgraph.formats.photos import find_photos
+from partgraph.ingest.hierarchy import analyse, describe
+from partgraph.store import images, rows, verdicts
+from partgraph.store.engine import Transaction
+
+NEAR_MISS = 0.02  # the least score at which something is still worth asking about
+
+Standing = Mapping[str, Mapping[str, Sequence[Verdict]]]  # by category, and then by photo
+
+
+def regions(tx: Transaction, photo: str) -> Regions:
+    return stored_regions(tx, find_photo(tx, photo)["pgid"])
+
+
+def explain(workspace: Workspace, photo: str) -> list[Candidate]:
+    def pull(tx: Transaction) -> tuple[Detector | None, list[tuple[Photo, images.StoredImage]], Standing]:
+        keys, detector = [find_photo(tx, photo)["pgid"]], _detector(tx)
+        return detector, stored(tx, keys), standing(tx, detector, keys) if detector else {}
+
+    detector, ((copy, image),), judged = workspace.store.read(pull)
+    return candidates(detector, copy, restore(image)[0], judged) if detector else []
+
+
+def preview(workspace: Workspace, paths: list[Path]) -> tuple[Regions, list[Candidate]]:
+    if len(files := find_photos(paths)) > 1:
+        raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
+    photo, detector = files[0].read(), workspace.store.read(_detector)
+    scene = analyse(photo, workspace.backbone(1))
+    tree = scene.tree
+    found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)
+    return found, candidates(detector, photo, scene, {}) if detector else []
+
+
+def stored(tx: Transaction, keys: list[str]) -> list[tuple[Photo, images.StoredImage]]:
+    found = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}
+    return [(copy_of(found[image.key], image.blob).photo, image) for image in images.load(tx, keys)]
+
+
+def standing(tx: Transaction, detector: Detector, keys: list[str]) -> Standing:
+    return {name: verdicts.standing(tx, item.pgid, image=keys) for name, item in detector.searched.items()}
+
+
+def candidates(
+    detector: Detector, photo: Photo, scene: Scene, judged: Standing, whole: bool = False
+) -> list[Candidate]:
+    """Detections and near misses, best first."""
+    found = []
+    for detection in detector.in_scene(photo, scene, Search(threshold=NEAR_MISS, whole=whole)).detections:
+        own = judged.get(detection.category, {}).get(photo.key, [])
+        correct = next((v.correct for v in reversed(own) if verdicts.same_object(v.mask, detection.mask)), None)
+        found.append(Candidate(photo, detection, correct))
+    return sorted(found, key=lambda candidate: -candidate.detection.score)
+
+
+def _detector(tx: Transaction) -> Detector | None:
+    return Detector.load(tx) if any(row["occurrences"] for row in rows.nodes(tx, "Category")) else None

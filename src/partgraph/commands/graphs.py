@@ -1,0 +1,67 @@
+"""Stored hierarchies and categories as networkx graphs, and `show`."""
+
+from pathlib import Path
+
+import networkx as nx
+from PIL import Image
+
+from partgraph.commands.browse import examples, find_category
+from partgraph.commands.classes import draw_closure, pictured
+from partgraph.drawing.diagram import EXAMPLES, diagram, example
+from partgraph.formats.photos import PhotoFile
+from partgraph.store import images, revisions, rows
+from partgraph.store.engine import Row, Transaction
+from partgraph.store.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
+
+EXAMPLE_PHOTOS = 32  # the latest, from which crops are taken
+
+
+def find_photo(tx: Transaction, photo: str) -> Row:
+    """A stored photo by its file, if there is such a file, or else by its name or key."""
+    if Path(photo).is_file() and (found := rows.nodes(tx, "Image", pgid=[PhotoFile(Path(photo), photo).key()])):
+        return found[0]
+    return images.find(tx, photo)
+
+
+def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:
+    image = find_photo(tx, photo)
+    return _graph(tx, image, "number", (REGION_CONTAINS, REGION_NEIGHBOR), image=[image["pgid"]], category=NO_CATEGORY)
+
+
+def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
+    category = find_category(tx, name)
+    head = revisions.revision(tx, category["pgid"], category["revision"])
+    category["kind"] = "abstracted" if head.closure else "texel" if head.texel else "learned"
+    return _graph(tx, category, "name", (PART_CONTAINS, PART_NEIGHBOR), category=[category["pgid"]])
+
+
+def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **among: list[str]) -> nx.MultiDiGraph:
+    graph = nx.MultiDiGraph()
+    graph.graph.update(owner)
+    nodes = {
+        row["pgid"]: row for row in sorted(rows.nodes(tx, links[0].source, **among), key=lambda row: row["number"])
+    }
+    graph.add_nodes_from((row[key], row) for row in nodes.values())
+    for link in links:
+        for row in rows.links(tx, link, "source", **among):
+            graph.add_edge(nodes[row.pop("source")][key], nodes[row.pop("target")][key], link.type, **row)
+    return graph
+
+
+def show(tx: Transaction, name: str) -> Image.Image:
+    graph = category_graph(tx, name)
+    if graph.graph["kind"] == "abstracted":
+        return draw_closure(*pictured(tx, name))
+    whole, *parts = graph
+    coarse = [part for part in parts if graph.nodes[part]["coarse"]]
+    fine = [part for part in parts if graph.nodes[part]["fine"] and part not in coarse]
+    columns = [column for column in ([whole], coarse, fine) if column]
+    shown = examples(tx, name, 0, EXAMPLE_PHOTOS)
+    crops = {
+        part: [
+            example(e.photo.pixels, e.mask(part), e.outline) for e in [e for e in shown if part in e.parts][:EXAMPLES]
+        ]
+        for column in columns
+        for part in column
+    }
+    return diagram(graph, columns, crops)

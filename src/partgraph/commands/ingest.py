@@ -1,0 +1,94 @@
+"""`ingest`: photos into the store, and scenes back out of it."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from partgraph.commands.workspace import Workspace, batches, valid_name
+from partgraph.data.results import Ingested
+from partgraph.data.scene import Hierarchy, Photo, Scene, Tree
+from partgraph.errors import UnreadablePhotoError
+from partgraph.formats.photos import PhotoFile, find_photos
+from partgraph.ingest.hierarchy import analyse, describe
+from partgraph.ingest.leaves import find_leaves, working_copy
+from partgraph.learning.discovery import Mapper, Sighting, sighting
+from partgraph.networks.backbone import Backbone
+from partgraph.store import codec, images, rows
+from partgraph.store.images import NewImage, StoredImage
+
+T = TypeVar("T")
+
+COMMIT_EVERY = 16  # photos; a kill loses no more than these, and the store is locked for well under a second
+
+log = logging.getLogger("partgraph")
+
+
+def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leave_out: Path | None = None) -> Ingested:
+    store, files, skipped = workspace.store, find_photos(paths, leave_out), list[str]()
+    if collection is not None:
+        valid_name(collection)
+    backbone_name = workspace.backbone_name()
+    keyed: dict[str, list[PhotoFile]] = {}
+    with workspace.mapper(here=True) as mapper:
+        for key, file in readable(mapper, _keyed, files, skipped):
+            keyed.setdefault(key, []).append(file)
+    keys = store.read(lambda tx: rows.pgids(tx, "Image", pgid=list(keyed))) if store.backbone() else []
+    known = set(keys)
+    if new := [same[0] for key, same in keyed.items() if key not in known]:
+        work = partial(_read, workspace.backbone(len(new)))
+        with workspace.mapper(len(new)) as mapper:
+            prepared = readable(mapper, work, workspace.for_workers(new), skipped)
+            for batch in batches(workspace.track(prepared, "Ingesting", len(new)), COMMIT_EVERY):
+                if not keys:
+                    store.create(backbone_name)
+                store.write(partial(images.add, images=batch))
+                keys += [item.image["pgid"] for item in batch]
+    if collection is not None and keys:
+        store.write(lambda tx: images.collect(tx, keys, collection))
+    copies = {key: keyed[key] for key in sorted(keys)}
+    return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), copies)
+
+
+def readable(
+    mapper: Mapper, work: Callable[[PhotoFile], T], files: Iterable[PhotoFile], skipped: list[str]
+) -> Iterator[T]:
+    """The result of `work` on each file. An unreadable one is named in the log and in `skipped`."""
+    for result in mapper(partial(_attempt, work), files):
+        if isinstance(result, UnreadablePhotoError):
+            log.warning("Skipped: %s", result)
+            skipped.append(str(result))
+        else:
+            yield result
+
+
+def _attempt(work: Callable[[PhotoFile], T], file: PhotoFile) -> T | UnreadablePhotoError:
+    try:
+        return work(file)
+    except UnreadablePhotoError as error:
+        return error
+
+
+def _keyed(file: PhotoFile) -> tuple[str, PhotoFile]:
+    return file.key(), file
+
+
+def _read(backbone: Backbone, file: PhotoFile) -> NewImage:
+    photo = file.read()
+    return for_store(photo, analyse(photo, backbone))
+
+
+def for_store(photo: Photo, scene: Scene) -> NewImage:
+    return images.prepare(photo, working_copy(photo.pixels), scene, describe(scene, scene.tree))
+
+
+def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
+    pixels, labels, leaf_region = codec.unpack_pixels(image.blob)
+    tree = Tree(image.parent, leaf_region)
+    scene = Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree)
+    return scene, Hierarchy(tree, image.area, image.properties, scene.pool(tree.members), image.neighbours)
+
+
+def sighted(image: StoredImage) -> Sighting:
+    return sighting(*restore(image))

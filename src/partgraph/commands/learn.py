@@ -1,0 +1,64 @@
+"""`learn`: which photos go to which category, and in what order."""
+
+from pathlib import Path
+
+from partgraph.commands.ingest import ingest
+from partgraph.commands.labelling import LabelledPhotos
+from partgraph.commands.runs import Run
+from partgraph.commands.workspace import Workspace, valid_name
+from partgraph.data.results import Growth, Learned
+from partgraph.errors import NotFoundError, NothingToLearnError
+from partgraph.formats.labels import Labels
+from partgraph.learning.discovery import FEWEST_PHOTOS
+from partgraph.queries.asking import summaries
+from partgraph.store import images, rows
+
+
+def learn(
+    workspace: Workspace, paths: list[Path] | None, name: str | None, collection: str | None, labels: Path | None = None
+) -> Learned:
+    if paths == []:
+        raise NothingToLearnError("The list of photos is empty; give some, or no list to learn from the stored ones.")
+    if name is not None:
+        valid_name(name)
+    given = Labels(labels) if labels else None  # Bad labels are refused before the photos are read.
+    store, ingested = workspace.store, ingest(workspace, paths, collection) if paths else None
+    keys = list(ingested.keys) if ingested else _stored(workspace, collection)
+    if not keys:
+        raise NothingToLearnError("There is no readable photo to learn from; give a folder of photos.")
+    labelled = LabelledPhotos(store, given, keys, ingested, name) if given else None
+
+    with workspace.mapper() as mapper:
+        run = Run(workspace, mapper)
+        if labelled:
+            run.learn_labelled(keys, labelled)
+        elif name is None:
+            run.learn_all(keys)
+        else:
+            run.learn(name, keys)
+    wanted = labelled.categories if labelled else [name] if name else None
+    grown = [
+        Growth(summary, run.examined[summary.name], run.showing[summary.name])
+        for summary in store.read(summaries)
+        if summary.occurrences and (wanted is None or summary.name in wanted)
+    ]
+    if not grown:
+        raise NothingToLearnError(_why_nothing(len(keys), labels))
+    return Learned(tuple(grown), (*(ingested.skipped if ingested else ()), *(labelled.missing if labelled else ())))
+
+
+def _stored(workspace: Workspace, collection: str | None) -> list[str]:
+    workspace.backbone_name()
+    if collection is None:
+        return workspace.store.read(lambda tx: rows.pgids(tx, "Image"))
+    if not (keys := workspace.store.read(lambda tx: images.collected(tx, collection))):
+        raise NotFoundError(f"The collection {collection!r} has no photos; add some with `partgraph ingest`.")
+    return keys
+
+
+def _why_nothing(photos: int, labels: Path | None) -> str:
+    if labels:
+        return f"{labels} marks no object in these photos; draw a box or an outline around at least one."
+    if photos < FEWEST_PHOTOS:
+        return f"An object has to recur in {FEWEST_PHOTOS} different photos, and there are only {photos}; add more."
+    return f"No object recurs in these {photos} photos; add photos in which the same kind of thing stands out."

@@ -1,0 +1,123 @@
+"""`rename`, `rollback` and `forget`. Each runs within one transaction."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+from threadpoolctl import threadpool_limits
+
+from partgraph.commands import merges
+from partgraph.commands.classes import restore_closure
+from partgraph.commands.workspace import valid_name
+from partgraph.data.category import Category
+from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
+from partgraph.errors import NotFoundError, PartgraphError
+from partgraph.learning.folding import refold
+from partgraph.queries.asking import no_part
+from partgraph.store import categories, closures, codec, detections, revisions, rows, stashes, statements
+from partgraph.store.engine import Row, Transaction
+from partgraph.store.revisions import FORGOTTEN, ROLLBACK, Revision
+from partgraph.store.schema import SHOWS_META, Link
+
+log = logging.getLogger("partgraph")
+
+
+def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
+    stored = categories.require(tx, name)
+    category = stored.category
+    if valid_name(new) == (name if part is None else part):
+        return category.revision
+    if part is None:
+        _require_free(tx, new)
+        renamed, action = replace(category, name=new), f"rename {name} to {new}"
+    else:
+        ids = {category.part_name(number): number for number in category.union.ids[category.union.established].tolist()}
+        if part not in ids:
+            raise no_part(name, part)
+        if new in ids or (re.fullmatch(r"part-\d+", new) and new != f"part-{ids[part]}"):
+            raise PartgraphError(f"The name {new!r} belongs to another part of {name!r}; choose a different one.")
+        renamed = replace(category, part_names=category.part_names | {ids[part]: new})
+        action = f"rename part {part} to {new}"
+    return categories.commit(tx, stored.pgid, renamed, action, base=category.revision)
+
+
+def rollback(tx: Transaction, name: str, number: int | None) -> int:
+    history = revisions.require_history(tx, name)
+    if number is None:
+        number = max((r.number for r in history[:-1] if r.action != FORGOTTEN), default=0)
+    if not 1 <= number <= len(history) or history[number - 1].action == FORGOTTEN:
+        raise NotFoundError(f"The category {name!r} has no model at revision {number}; `partgraph history` lists them.")
+    parted = merges.undone(tx, history, number)
+    for absorbed, merge in merges.redone(tx, history, number).items():
+        categories.forget(tx, categories.require(tx, absorbed), into=(history[0].category, merge))
+        log.info("%s is merged into %s again.", absorbed, history[number - 1].name)
+    new = _return_to(tx, history, number)
+    for other in parted:
+        _return_to(tx, other, len(other) - 1)
+        log.info("%s, which was merged into %s, is back.", other[-1].name, name)
+    return new
+
+
+def _return_to(tx: Transaction, history: list[Revision], number: int) -> int:
+    target = history[number - 1]
+    if set(rows.pgids(tx, "Category", name=[target.name])) - {target.category}:
+        raise _taken(target.name)
+    return rebuild(tx, history, target, f"{ROLLBACK}{number}")
+
+
+def forget(tx: Transaction, name: str) -> None:
+    categories.forget(tx, categories.require(tx, name))
+
+
+def rebuild(tx: Transaction, history: list[Revision], target: Revision, action: str) -> int:
+    """Commit, as a new revision, the fold of the evidence that `target` has now."""
+    width = DESCRIPTOR_WIDTHS[tx.run(statements.HEADER)[0]["backbone"]]
+    blank = Category.blank(target.name, width)
+    blank = replace(blank, part_names=target.part_names, next_part=history[-1].next_part, revision=len(history))
+    blank = replace(blank, texel=target.texel)
+    counted = revisions.evidence(tx, history, target.number)
+    evidence = (
+        (item, codec.unpack_patches(codec.load(tx, item.photo))) for item in categories.read_evidence(tx, counted)
+    )
+    with threadpool_limits(1):  # as in learning, so that sums round alike
+        category = refold(blank, evidence, target.parts)
+    category = replace(category, closure=len(history) + 1 if target.closure and counted else 0)
+    pgid, (left, line) = target.category, (revisions.line(history, n) for n in (len(history), target.number))
+    if left != line:
+        detections.set_aside(tx, pgid, left)
+    number = categories.commit(tx, pgid, category, action, base=target.number)
+    stashes.keep_links(tx, pgid, line, {SHOWS_META: rows.links(tx, SHOWS_META, category=[pgid])})
+    categories.erase_closure(tx, pgid)
+    if category.closure:
+        restore_closure(tx, pgid, target.closure, number, counted)
+    categories.relink(tx, pgid, category, counted)
+    stashes.restore(tx, pgid, line, _fitting(tx, history, category.closure))
+    return number
+
+
+def _fitting(tx: Transaction, history: list[Revision], closure: int) -> Callable[[Link, Row], bool]:
+    """A test of whether a link's target is still what the detection showed.
+
+    A part's id is never used again. A meta-region's is, by every closure that did not grow from the detection's.
+    """
+    pgid, load = history[0].category, cache(lambda number: closures.load(tx, pgid, number))
+    made = cache(lambda: {row["pgid"]: row["revision"] for row in rows.nodes(tx, "Detection", category=[pgid])})
+
+    @cache
+    def grew_from(revision: int) -> bool:
+        (old, had), (new, has) = load(history[revision - 1].closure), load(closure)
+        sizes = [[node.size for node in one.nodes[: len(old.nodes)]] for one in (old, new)]
+        return has[: len(had)] == had and sizes[0] == sizes[1]
+
+    return lambda link, row: link != SHOWS_META or grew_from(made()[row["source"]])
+
+
+def _require_free(tx: Transaction, name: str) -> None:
+    if rows.pgids(tx, "Category", name=[name]):
+        raise _taken(name)
+
+
+def _taken(name: str) -> PartgraphError:
+    return PartgraphError(f"There is already a category {name!r}; rename or forget that one first.")

@@ -1,0 +1,152 @@
+"""One run of `learn`: stored photos into categories, a batch and a revision at a time."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import count
+
+from partgraph.commands import growing
+from partgraph.commands.ingest import restore, sighted
+from partgraph.commands.labelling import LabelledPhotos
+from partgraph.commands.workspace import Workspace
+from partgraph.data.category import Category
+from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
+from partgraph.detection.model import Model
+from partgraph.detection.screening import plausible
+from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting
+from partgraph.learning.folding import Finding
+from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
+from partgraph.learning.learner import find_marked, find_occurrences
+from partgraph.learning.supervision import with_lookalikes
+from partgraph.store import categories, images, rows, statements
+from partgraph.store.engine import Transaction
+
+BATCH = 96  # photos that are matched with each other; it bounds memory, and what a kill can lose
+
+
+class Run:
+    def __init__(self, workspace: Workspace, mapper: Mapper) -> None:
+        self.workspace, self.store, self.mapper = workspace, workspace.store, mapper
+        self.examined, self.showing = Counter[str](), Counter[str]()
+        self.width = DESCRIPTOR_WIDTHS[workspace.backbone_name()]
+
+    def learn(self, name: str, keys: list[str]) -> None:
+        """Learn one category from the photos that it has not seen."""
+        self._pull(name)
+        seen = self._seen(name, keys)
+        new = [key for key in keys if key not in seen]
+        barren = [batch for batch in self._batches(new) if not self._grow(name, self._photos(batch))]
+        for batch in barren if sum(map(len, barren)) < len(new) else []:  # They came before it was discovered.
+            self._grow(name, self._photos(batch))
+
+    def learn_labelled(self, keys: list[str], labelled: LabelledPhotos) -> None:
+        """Objects first, so that the model is there to be misled by the empty photos, and to find the rest."""
+        for name in labelled.categories:
+            self._pull(name)
+        for name in labelled.categories:
+            showing = labelled.showing[name]
+            seen = self._seen(name, list(labelled.objects))
+            empty = sorted({key for key, found in labelled.objects.items() if not found or seen.get(key)} - {*showing})
+            for batch in (*self._batches(showing), *self._batches(empty)):
+                self._mark(name, batch, labelled)
+        for batch in self._batches([key for key in keys if key not in labelled.objects]):
+            self._compete(labelled.categories, batch, wary=False)
+
+    def learn_all(self, keys: list[str]) -> None:
+        """With the photos that no category explains, grow the known ones and then discover new ones."""
+        keys = self._unexplained(keys)
+        while keys:
+            for batch in self._batches(keys):
+                self._discover(*self._compete(self.store.read(categories.names), batch, wary=True))
+            # What was rare in each batch, or came before its category, gets another chance among what is left.
+            left = self._unexplained(keys)
+            keys = left if len(keys) > max(BATCH, len(left)) else []
+
+    def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[list[Sighting], dict[str, Kind]]:
+        """Let each category take its own from a batch. Returns the photos, and the categories that took part."""
+        found = self.store.read(lambda tx: [categories.load(tx, name) for name in names])
+        known = [item.category for item in found if item and item.category.union.occurrences]
+        kinds = {item.name: Kind.of(item.union) for item in known if not item.texel}
+        photos, models = self._photos(keys), [Model(item) for item in known if not item.closure and not item.texel]
+        likely = [plausible(photo.scene, models) for photo in photos]
+        for model in models:
+            name = model.category.name
+            seen = self._seen(name, keys)
+            own = [p for p, among in zip(photos, likely, strict=True) if model in among and p.scene.key not in seen]
+            self._grow(name, own, [kind for other, kind in kinds.items() if other != name], wary)
+        return photos, {model.category.name: kinds[model.category.name] for model in models}
+
+    def _discover(self, photos: list[Sighting], known: dict[str, Kind]) -> None:
+        """The dominant recurring object, sorted into kinds; then the same again on the photos that are left."""
+        before = None
+        while (left := self._unexplained([photo.scene.key for photo in photos])) != before:
+            photos, before = [photo for photo in photos if photo.scene.key in left], left
+            if len(photos) < FEWEST_PHOTOS:
+                return
+            findings = find_occurrences(self._blank(""), photos, [], self.mapper)
+            earlier = dict(known)
+            for group in sort_into_kinds(findings):
+                if (name := recognised(group, earlier)) is None and group.photos >= FEWEST_PHOTOS:
+                    taken = self.store.read(lambda tx: rows.distinct(tx, "Revision", "name"))
+                    name = next(name for n in count(1) if (name := f"object-{n}") not in taken)
+                    known[name] = group.kind
+                if name:
+                    self._commit(name, None, [only(finding, group.occurrences) for finding in findings])
+
+    def _grow(self, name: str, photos: list[Sighting], rivals: Sequence[Kind] = (), wary: bool = False) -> bool:
+        """False if the category is new and these photos do not show it."""
+        if not photos:
+            return True
+        pgid, category = self._pull(name)
+        keys = self.store.read(lambda tx: [row["key"] for row in tx.run(statements.EXEMPLARS, category=pgid or "")])
+        findings = find_occurrences(category, photos, self._photos(keys), self.mapper)
+        if category.union.occurrences and (rivals or wary):
+            findings = claimed(findings, Kind.of(category.union), rivals, wary)
+        if not category.union.occurrences and not any(finding.occurrences for finding in findings):
+            return False
+        self._commit(name, pgid, findings)
+        return True
+
+    def _mark(self, name: str, keys: list[str], labelled: LabelledPhotos) -> None:
+        pgid, category = self._pull(name)
+        scenes = [scene for scene, _ in self.mapper(restore, self.store.read(partial(images.load, keys=keys)))]
+        marks = [labelled.marks(name, scene) for scene in scenes]
+        if category.union.occurrences:
+            marks = list(self.mapper(partial(with_lookalikes, Model(category)), scenes, marks))
+        findings = find_marked(category, scenes, marks, self.mapper)
+        if pgid or any(finding.occurrences for finding in findings):
+            self._commit(name, pgid, findings)
+
+    def _commit(self, name: str, pgid: str | None, findings: list[Finding]) -> None:
+        showing = self.store.write(partial(growing.commit, pgid=pgid, blank=self._blank(name), findings=findings))
+        self.examined[name] += len(showing)
+        self.showing[name] += sum(showing)
+
+    def _pull(self, name: str) -> tuple[str | None, Category]:
+        if (stored := self.store.read(partial(categories.load, name=name))) is None:
+            return None, self._blank(name)
+        growing.require_learned(stored.category)
+        return stored.pgid, stored.category
+
+    def _blank(self, name: str) -> Category:
+        return Category.blank(name, self.width)
+
+    def _photos(self, keys: list[str]) -> list[Sighting]:
+        return list(self.mapper(sighted, self.store.read(partial(images.load, keys=keys)))) if keys else []
+
+    def _batches(self, keys: list[str]) -> Iterable[list[str]]:
+        """Keys are hashes, so each batch is a fair sample of the photos."""
+        number = -(-len(keys) // BATCH)
+        return self.workspace.track([keys[start::number] for start in range(number)], "Learning", number)
+
+    def _seen(self, name: str, keys: list[str]) -> dict[str, int]:
+        return self.store.read(partial(_seen, name=name, keys=keys))
+
+    def _unexplained(self, keys: list[str]) -> list[str]:
+        seen = self.store.read(partial(categories.learned_among, keys=keys))
+        return [key for key in keys if not seen.get(key)]
+
+
+def _seen(tx: Transaction, name: str, keys: list[str]) -> dict[str, int]:
+    """The number of occurrences in each of the photos that a category has seen."""
+    return categories.learned_among(tx, keys, rows.pgids(tx, "Category", name=[name]))

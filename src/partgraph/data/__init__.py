@@ -1,0 +1,1 @@
+"""The frozen values that the layers pass to each other."""

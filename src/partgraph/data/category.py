@@ -1,0 +1,147 @@
+"""A learned category: sums over its evidence, from which every statistic of the model follows."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from partgraph.data.exemplar import Exemplar
+from partgraph.data.scene import Array
+from partgraph.data.vocabulary import PROPERTIES
+
+WHOLE = 0  # the id of the part that is the whole object
+SQUARE = ("together", "contains", "adjacent", "strength")
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """One object in one photo, as a graph whose nodes have been assigned to parts."""
+
+    outline: Array  # the photo's leaves that it covers, as packed bits
+    parts: Array  # (nodes,) part id
+    regions: Array  # (nodes, 2) the photo's regions that each node was cut from; the same twice, unless a union
+    levels: Array  # (nodes, 2) 1 for a node of the coarse level, and of the fine one
+    area: Array  # (nodes,) share of the object
+    properties: Array  # (nodes, len(PROPERTIES))
+    descriptors: Array  # (nodes, width) unit vectors
+    contains: Array  # (nodes, nodes) 1 for a child, less for a deeper descendant
+    strength: Array  # (nodes, nodes) neighbour strength
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a photo teaches besides its occurrences, where it has labels or shows other categories too."""
+
+    labels: Array  # a digest of its labels, as bytes; empty without any
+    known: Array  # (patches,) bool: whether each is known to be figure or ground
+    lookalikes: Array  # (things, width) descriptors of what could be taken for the category, and is not
+
+
+@dataclass(frozen=True)
+class Cores:
+    """What one photo adds to `Union.cores`."""
+
+    parts: Array  # (parts,) ids
+    sums: Array  # (parts, width + 1)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one photo contributed to a category. A photo without the object has no occurrences."""
+
+    photo: str
+    figure: Array  # (patches,) share of each patch that the occurrences cover, in 255ths
+    occurrences: tuple[Occurrence, ...]
+    exemplar: Exemplar | None = None  # in an abstracted class
+    lesson: Lesson | None = None
+    texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `Category.texel`
+    cores: Cores | None = None
+
+    @property
+    def teaches(self) -> bool:
+        """A look without labels that found nothing does not."""
+        return bool(self.occurrences or self.labels)
+
+    @property
+    def labels(self) -> bytes:
+        return self.lesson.labels.tobytes() if self.lesson else b""
+
+
+@dataclass(frozen=True)
+class Union:
+    """The graph-union of all occurrences. The whole object comes first.
+
+    A node is on trial until it has recurred enough to be established as a part. Nodes on trial come and go, and
+    users never see them; an established part stays.
+    """
+
+    ids: Array  # (nodes,) ascending, and never used again for another part
+    established: Array  # (nodes,) bool
+    born: Array  # (nodes,) number of occurrences before its first
+    levels: Array  # (nodes, 2) this and the rest are sums over occurrences
+    area: Array  # (nodes,)
+    properties: Array  # (nodes, len(PROPERTIES))
+    squares: Array  # (nodes, len(PROPERTIES)) of the properties
+    descriptors: Array  # (nodes, width)
+    cores: Array  # (nodes, width + 1) the tokens nearest to each, a 1 appended; an occurrence weighs 1 in all
+    together: Array  # (nodes, nodes) occurrences that had both
+    contains: Array  # (nodes, nodes)
+    adjacent: Array  # (nodes, nodes) occurrences in which they were neighbours
+    strength: Array  # (nodes, nodes)
+
+    @classmethod
+    def blank(cls, ids: Array, width: int, born: int = 0) -> "Union":
+        """Nodes that no occurrence supports yet."""
+        count, columns = len(ids), len(PROPERTIES)
+        shapes = [(2,), (), (columns,), (columns,), (width,), (width + 1,), *[(count,)] * 4]
+        sums = [np.zeros((count, *shape)) for shape in shapes]
+        return cls(ids, ids == WHOLE, np.full(count, born), *sums)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def support(self) -> Array:
+        """(nodes,) the number of occurrences that had each node."""
+        return self.together.diagonal()
+
+    @property
+    def occurrences(self) -> int:
+        return int(self.together[0, 0])
+
+    def mean(self, sums: Array) -> Array:
+        return (sums.T / np.maximum(self.support, 1)).T
+
+
+@dataclass(frozen=True)
+class FigureGround:
+    """The normal equations of a regression from a patch's token, with a 1 appended, to the share that is figure."""
+
+    gram: Array  # (width + 1, width + 1)
+    moment: Array  # (width + 1,)
+    lookalikes: Array  # (things, width) ground that the regression alone would take for figure
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    union: Union
+    figure_ground: FigureGround
+    part_names: dict[int, str] = field(default_factory=dict)  # those that users gave, by part id
+    next_part: int = WHOLE + 1
+    revision: int = 0  # 0 until it is stored
+    closure: int = 0  # of an abstracted class, the revision that holds its closure
+    texel: dict[str, Any] = field(default_factory=dict)  # of a texel, how its elements are searched for; plain JSON
+
+    @classmethod
+    def blank(cls, name: str, width: int) -> "Category":
+        sums = FigureGround(np.zeros((width + 1, width + 1)), np.zeros(width + 1), np.zeros((0, width)))
+        return cls(name, Union.blank(np.array([WHOLE]), width), sums)
+
+    def part_name(self, part: int) -> str:
+        return self.part_names.get(part, "whole" if part == WHOLE else f"part-{part}")
+
+
+def select(union: Union, keep: Array) -> Union:
+    arrays = {field.name: getattr(union, field.name)[keep] for field in fields(Union)}
+    return Union(**arrays | {name: arrays[name][:, keep] for name in SQUARE})

@@ -1,0 +1,1 @@
+"""Candidates, scoring, selection and outlines (Ahuja and Todorovic, section 5)."""

@@ -1,0 +1,81 @@
+"""The core of each fine part: the tokens that are most like it, wherever the photo's regions happen to end.
+
+A matched region often holds some of the next part, and one-to-one matching makes two parts of two wheels. So the
+parts are refined by k-means on the occurrences' tokens, and those whose cores end up close count as one in the level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from partgraph.data.category import WHOLE, Cores, Union
+from partgraph.data.scene import Array, Scene
+
+ROUNDS = 15  # of k-means
+FINE_PARTS = 12  # at most; more divide what is one thing to a person
+FAMILIAR = 0.5  # of the usual cosine with a core; what stays below it for every core is no part
+
+
+def find_cores(union: Union, photos: Sequence[tuple[Scene, list[Array]]]) -> list[Cores | None]:
+    """What each photo adds to the cores, given the leaves of each of its occurrences."""
+    chosen = union.established & (union.ids != WHOLE)
+    if not chosen.any() or not union.descriptors.shape[1] or not photos:
+        return [None] * len(photos)
+    samples = [_samples(scene, objects) for scene, objects in photos]
+    tokens, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
+    rows, before = np.column_stack([tokens, np.ones_like(weights)]) * weights[:, None], union.cores[chosen]
+    sums, means = before, union.mean(union.descriptors)[chosen]
+    for _ in range(ROUNDS):
+        means = np.divide(sums[:, :-1], sums[:, -1:], out=means, where=sums[:, -1:] > 0)
+        members = nearness(tokens, means).argmax(axis=1) == np.arange(len(means))[:, None]
+        sums = before + members @ rows
+    ends = np.cumsum([len(own) for own, _ in samples])
+    return [
+        Cores(union.ids[chosen], (members[:, start:end] @ rows[start:end]).astype(np.float16)) if end > start else None
+        for start, end in zip([0, *ends], ends, strict=False)
+    ]
+
+
+def with_cores(union: Union, added: Sequence[Cores | None]) -> Union:
+    cores = union.cores.copy()
+    for item in filter(None, added):
+        _, here, there = np.intersect1d(union.ids, item.parts, return_indices=True)
+        cores[here] += item.sums[there]
+    return replace(union, cores=cores)
+
+
+def merged(cores: Array, kept: Array) -> Array:
+    """Ward's merging down to FINE_PARTS. The larger of two takes the sums of the other, whose row is left zero.
+
+    A part that is to be `kept` takes in any other, and is never taken in.
+    """
+    cores = cores.copy()
+    while len(left := np.flatnonzero(cores[:, -1])) > FINE_PARTS and not kept[left].all():
+        mass = cores[left, -1]
+        means = cores[left, :-1] / mass[:, None]
+        cost = cdist(means, means, "sqeuclidean") / (1 / mass + 1 / mass[:, None])
+        cost[np.eye(len(left), dtype=bool) | np.outer(kept[left], kept[left])] = np.inf
+        gone, heir = sorted(left[list(divmod(cost.argmin(), len(left)))], key=lambda n: (kept[n], cores[n, -1]))
+        cores[heir], cores[gone] = cores[heir] + cores[gone], 0
+    return cores
+
+
+def nearness(tokens: Array, means: Array) -> Array:
+    """(tokens, means) highest for the nearest mean; between unit vectors it is their cosine, less a half."""
+    return tokens @ means.T.astype(np.float32) - (means**2).sum(axis=1) / 2
+
+
+def strangeness(scene: Scene, means: Array) -> Array:
+    """(leaves,) from 0, where a leaf is like some core, to 1. A core's length is the cosine that its tokens have."""
+    familiar = (scene.patches.flat @ (means.T / (means**2).sum(axis=1)).astype(np.float32)).max(axis=1)
+    return np.clip(1 - scene.spread @ familiar / FAMILIAR, 0, 1)
+
+
+def _samples(scene: Scene, objects: list[Array]) -> tuple[Array, Array]:
+    """The tokens that lie mostly on an object, with weights that add up to 1 for each object."""
+    cover = (np.reshape(objects, (-1, len(scene.leaves))) * scene.leaves.area) @ scene.spread
+    on = cover >= np.minimum(cover.max(axis=1, keepdims=True), scene.leaves.area.sum() / cover.shape[1] / 2)
+    weights = (on / on.sum(axis=1, keepdims=True)).sum(axis=0).astype(np.float32)
+    return scene.patches.flat[weights > 0], weights[weights > 0]

@@ -1,0 +1,1 @@
+"""Overlays, sheets and plots, as Pillow images."""

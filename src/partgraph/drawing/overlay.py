@@ -1,0 +1,53 @@
+"""A photo with its detections drawn on it."""
+
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from partgraph.data.detections import Detection
+from partgraph.data.scene import Array
+from partgraph.drawing.palette import COLOURS, font
+from partgraph.formats.output_folder import OVERLAYS, file_name
+
+TINT = 0.45
+MOST_LABELS = 30  # More would bury a crowd.
+
+
+def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts: Array) -> Image.Image:
+    """Tint each part, and outline and label each instance.
+
+    `owners` holds each pixel's detection, from 1, and `parts` the place of its part in the level.
+    """
+    if not detections:
+        return Image.fromarray(pixels)
+    picture, inside = pixels.copy(), np.flatnonzero(owners)
+    tints = (TINT * COLOURS).take(parts.take(inside), axis=0, mode="wrap")
+    picture.reshape(-1, 3)[inside] = (1 - TINT) * pixels.reshape(-1, 3).take(inside, axis=0) + tints
+    scale = max(1, round(max(owners.shape) / 600))
+    picture[ndimage.maximum_filter(owners, 2 * scale + 1) != owners] = 255
+    image = Image.fromarray(picture)
+    draw = ImageDraw.Draw(image)
+    boxes = ndimage.find_objects(owners, len(detections))  # A texel's elements can cover another detection wholly.
+    for detection, box in list(zip(detections, boxes, strict=True))[:MOST_LABELS]:
+        if box is None:
+            continue
+        text, lettering = f"{detection.category} {detection.score:.2f}", font(12 * scale)
+        left = max(2, min(box[1].start, image.width - draw.textlength(text, lettering) - 2))
+        draw.text(
+            (left, max(0, box[0].start - 17 * scale)), text, "white", lettering, stroke_width=2, stroke_fill="black"
+        )
+    return image
+
+
+def as_jpeg(picture: Image.Image) -> bytes:
+    file = BytesIO()
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def overlay_name(photo: str) -> str:
+    """The path of a photo's overlay in a folder of results."""
+    return file_name(OVERLAYS, photo, ".jpg")

@@ -1,0 +1,44 @@
+"""Pictures of results, for notebooks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageOps
+
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.run_lengths import sampled
+from partgraph.drawing.overlay import overlay
+from partgraph.drawing.palette import PALE, font
+
+LONGEST = 800  # pixels of a side
+TILE, CAPTION, GAP = (300, 225), 20, 6  # pixels
+ACROSS, MOST = 3, 12  # photos on a sheet
+
+
+def preview(photo: PhotoDetections) -> Image.Image:
+    scale = min(1, LONGEST / max(photo.size))
+    size = max(1, round(photo.size[0] * scale)), max(1, round(photo.size[1] * scale))
+    picture = Image.fromarray(photo.file.read().pixels).resize(size) if photo.file else Image.new("RGB", size, PALE)
+    owners, parts = np.zeros((2, size[1], size[0]), np.int32)
+    shown = []
+    for found in photo.detections:
+        if (inside := sampled(found.mask, owners) & (owners == 0)).any():
+            shown.append(found)
+            owners[inside] = len(shown)
+            level = sorted([*found.missing, *(part.name for part in found.parts)])
+            for part in found.parts:
+                parts[sampled(part.mask, owners)] = level.index(part.name)
+    return overlay(np.asarray(picture), shown, owners, parts)
+
+
+def contact_sheet(photos: Sequence[PhotoDetections]) -> Image.Image:
+    shown, width, height = photos[:MOST], TILE[0] + GAP, TILE[1] + CAPTION + GAP
+    across, down = min(ACROSS, len(shown)) or 1, -(-len(shown) // ACROSS)
+    sheet = Image.new("RGB", (across * width, down * height + CAPTION), "white")
+    draw = ImageDraw.Draw(sheet)
+    for number, photo in enumerate(shown):
+        left, top = number % ACROSS * width, number // ACROSS * height
+        sheet.paste(ImageOps.pad(preview(photo), TILE, color=PALE), (left, top))
+        draw.text((left, top + TILE[1] + 2), f"{photo.name[-36:]}: {len(photo.detections)} found", "black", font(13))
+    draw.text((0, down * height), f"{len(shown)} of {len(photos)} photos", "grey", font(13))
+    return sheet

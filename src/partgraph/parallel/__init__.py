@@ -1,0 +1,1 @@
+"""A parallel `map` on threads, processes or a Dask cluster."""

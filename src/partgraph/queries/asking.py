@@ -1,0 +1,71 @@
+"""`query` and `list`: questions that need nothing but the store."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from partgraph.data.results import CategorySummary
+from partgraph.errors import NotFoundError, QueryError
+from partgraph.queries.guard import missing_parameters, reading_statement
+from partgraph.queries.named import NAMED
+from partgraph.store import revisions, rows, statements
+from partgraph.store.engine import Row, Table, Transaction
+from partgraph.store.store import Store
+
+
+@contextmanager
+def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+    if query not in NAMED and re.fullmatch(r"\s*[\w-]*\s*", query):
+        raise QueryError(f"There is no named query {query!r}; `partgraph query` alone lists the names.")
+    if store.engine.guards_queries and query not in NAMED:
+        cypher = query.removeprefix("\ufeff")
+        needed = {name for name in parameters if name in cypher}  # The server says which others it lacks.
+    else:
+        cypher, needed = reading_statement(NAMED[query].cypher if query in NAMED else query)
+    if missing := needed - parameters.keys():
+        raise missing_parameters(missing)
+    if not 0 < seconds <= 86_400:
+        raise QueryError("The time limit is a number of seconds above 0, and at most a day.")
+    given = {name: parameters[name] for name in needed}
+    store.require()
+    if query in NAMED and given:
+        store.read(lambda tx: _require_subjects(tx, **given))
+    try:
+        with store.engine.query(cypher, given, seconds, named=query in NAMED) as table:
+            yield table
+    except TimeoutError as error:
+        raise QueryError(f"The query took more than {seconds:g} seconds; narrow it, or raise --timeout.") from error
+
+
+def named_rows(tx: Transaction, name: str, **parameters: str) -> list[Row]:
+    """A named query's rows within a transaction, and so without a time limit."""
+    _require_subjects(tx, **parameters)
+    return tx.run(NAMED[name].cypher, **parameters)
+
+
+def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, photo: Any = None) -> None:
+    """A misspelt name is an error, and not an empty answer."""
+    pgids = [] if category is None else rows.pgids(tx, "Category", name=[str(category)])
+    if category is not None and not pgids:
+        raise revisions.no_category(category)
+    if part is not None and not rows.pgids(tx, "Part", category=pgids, name=[str(part)]):
+        raise no_part(category, part)
+    if photo is not None and not rows.pgids(tx, "Image", name=[str(photo)]):
+        raise NotFoundError(f"The store has no photo {photo}; `partgraph query photos` lists them.")
+
+
+def no_part(category: str, part: str) -> NotFoundError:
+    return NotFoundError(f"The category {category!r} has no part {part!r}; the query `parts` lists those it has.")
+
+
+def summaries(tx: Transaction) -> list[CategorySummary]:
+    photos = {row["category"]: row["photos"] for row in tx.run(statements.PHOTO_COUNTS)}
+    parts = Counter(row["category"] for row in rows.nodes(tx, "Part"))
+    return [
+        CategorySummary(
+            row["name"], row["revision"], photos.get(row["pgid"], 0), row["occurrences"], parts[row["pgid"]]
+        )
+        for row in sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])
+    ]

@@ -1,0 +1,1 @@
+"""How categories and regions relate: the taxonomy, the context, and search by example."""

@@ -1,0 +1,201 @@
+"""Categories in the store: the model as a blob, and its parts as a subgraph for people to query."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from partgraph.data.category import Category, Evidence
+from partgraph.data.vocabulary import PROPERTIES
+from partgraph.detection.part_graph import part_graph
+from partgraph.store import codec, detections, revisions, rows, stashes
+from partgraph.store.engine import Row, Transaction
+from partgraph.store.ids import part_id, region_id, revision_id
+from partgraph.store.revisions import Revision
+from partgraph.store.schema import (
+    CLOSURE_LABELS,
+    HAS_PART,
+    HAS_REVISION,
+    INSTANCE_OF,
+    LEARNED_FROM,
+    MATCHED,
+    PART_CONTAINS,
+    PART_NEIGHBOR,
+    SHOWS,
+)
+
+
+@dataclass(frozen=True)
+class Stored:
+    pgid: str
+    category: Category
+
+
+def load(tx: Transaction, name: str) -> Stored | None:
+    for row in rows.nodes(tx, "Category", name=[name]):
+        head = revisions.revision(tx, row["pgid"], row["revision"])
+        if (blob := tx.get(revision_id(head.category, head.number))) is None and (
+            rows.nodes(tx, "Category", pgid=[row["pgid"]]) != [row]
+        ):
+            return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
+        union, sums = codec.unpack_model(blob or codec.load(tx, revision_id(head.category, head.number)))
+        return Stored(
+            row["pgid"],
+            Category(name, union, sums, head.part_names, head.next_part, head.number, head.closure, head.texel),
+        )
+    return None
+
+
+def require(tx: Transaction, name: str) -> Stored:
+    if (stored := load(tx, name)) is None:
+        raise revisions.no_category(name)
+    return stored
+
+
+def names(tx: Transaction) -> list[str]:
+    return sorted(row["name"] for row in rows.nodes(tx, "Category"))
+
+
+def learned_among(tx: Transaction, keys: list[str], among: Sequence[str] | None = None) -> dict[str, int]:
+    """The occurrences in each of these photos that a category has seen, for the categories `among` or for all."""
+    seen: dict[str, int] = {}
+    for link in rows.links(tx, LEARNED_FROM, "target", pgid=keys):
+        if among is None or link["source"] in among:
+            seen[link["target"]] = seen.get(link["target"], 0) + link["occurrences"]
+    return seen
+
+
+def commit(tx: Transaction, pgid: str, category: Category, action: str, base: int) -> int:
+    """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
+    number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
+    named = {part: name for part, name in category.part_names.items() if part in parts}
+    state = tuple(parts), named, category.next_part, category.closure, category.texel
+    revisions.add(tx, Revision(pgid, number, base, category.name, action, revisions.now(), *state))
+    row = {"pgid": pgid, "name": category.name, "revision": number, "occurrences": category.union.occurrences}
+    if rows.pgids(tx, "Category", pgid=[pgid]):
+        rows.update_nodes(tx, "Category", [row])
+        tx.drop([revision_id(pgid, category.revision)])
+        unlinked = [number]
+    else:
+        rows.create_nodes(tx, "Category", [row])
+        unlinked = list(range(1, number + 1))
+    tx.put(revision_id(pgid, number), codec.pack_model(category))
+    rows.create_links(tx, HAS_REVISION, [{"source": pgid, "target": revision_id(pgid, n)} for n in unlinked])
+    _write_parts(tx, pgid, category)
+    return number
+
+
+def grow(
+    tx: Transaction,
+    pgid: str,
+    before: Category,
+    after: Category,
+    evidence: Sequence[Evidence],
+    *,
+    action: str | None = None,
+) -> list[Row]:
+    """Commit `after`, which is `before` and the new evidence, and return the new Evidence nodes."""
+    union, had = after.union, before.union.ids[before.union.established]
+    alive = bool(rows.pgids(tx, "Category", pgid=[pgid]))
+    promoted = union.established & ~np.isin(union.ids, had) & (union.born < before.union.occurrences)
+    earlier = _latest(tx, pgid, before.union.occurrences - union.born[promoted].min()) if promoted.any() else []
+    action = action or ("abstract" if after.closure else "learn")
+    number = commit(tx, pgid, after, action, base=before.revision * alive)
+    added: list[Row] = [
+        {"pgid": f"{pgid}/r{number}/{position}", "category": pgid, "image": item.photo}
+        | {"revision": number, "position": position, "occurrences": len(item.occurrences)}
+        for position, item in enumerate(evidence)
+    ]
+    rows.create_nodes(tx, "Evidence", added)
+    for row, item in zip(added, evidence, strict=True):
+        tx.put(row["pgid"], codec.pack_evidence(item))
+    rows.create_links(tx, INSTANCE_OF, _instances(pgid, earlier, union.ids[promoted]))
+    _link_evidence(tx, pgid, after, added, evidence)
+    return added
+
+
+def relink(tx: Transaction, pgid: str, category: Category, counted: list[Row]) -> None:
+    """Replace all links to evidence by those of the Evidence nodes `counted`."""
+    rows.delete_links(tx, INSTANCE_OF, "target", category=[pgid])
+    rows.delete_links(tx, LEARNED_FROM, pgid=[pgid])
+    _link_evidence(tx, pgid, category, counted, read_evidence(tx, _showing(counted)))
+
+
+def forget(tx: Transaction, stored: Stored, into: tuple[str, int] | None = None) -> None:
+    """Remove the category from the graph, keeping its history and what it saved. `into` is the merge that does so."""
+    pgid, category = stored.pgid, stored.category
+    detections.set_aside(tx, pgid, _line(tx, pgid))
+    rows.replace_nodes(tx, "Part", [], category=[pgid])
+    erase_closure(tx, pgid)
+    rows.delete_nodes(tx, "Category", [pgid])
+    tx.drop([revision_id(pgid, category.revision)])
+    head = category.revision + 1, 0, category.name, revisions.FORGOTTEN, revisions.now()
+    revisions.add(tx, Revision(pgid, *head, (), {}, category.next_part, 0, {}, into))
+
+
+def erase_closure(tx: Transaction, pgid: str) -> None:
+    for label in CLOSURE_LABELS:
+        rows.replace_nodes(tx, label, [], category=[pgid])
+
+
+def read_evidence(tx: Transaction, found: Iterable[Row]) -> Iterator[Evidence]:
+    """The evidence of each of the Evidence nodes, with occurrences or without."""
+    for row in found:
+        yield codec.unpack_evidence(codec.load(tx, row["pgid"]), row["image"], row["occurrences"])
+
+
+def _line(tx: Transaction, pgid: str) -> int:
+    history = revisions.history(tx, pgid)
+    return revisions.line(history, len(history))
+
+
+def _showing(found: Iterable[Row]) -> list[Row]:
+    return [row for row in found if row["occurrences"]]
+
+
+def _latest(tx: Transaction, pgid: str, occurrences: int) -> list[Evidence]:
+    """The evidence that holds the last so many occurrences."""
+    return list(read_evidence(tx, _showing(revisions.current(tx, pgid))[-occurrences:]))
+
+
+def _link_evidence(tx: Transaction, pgid: str, category: Category, found: list[Row], items: Iterable[Evidence]) -> None:
+    rows.create_links(tx, LEARNED_FROM, [row | {"source": pgid, "target": row["image"]} for row in found])
+    rows.create_links(tx, INSTANCE_OF, _instances(pgid, items, category.union.ids[category.union.established]))
+
+
+def _instances(pgid: str, evidence: Iterable[Evidence], parts: Sequence[int] | np.ndarray) -> Iterator[Row]:
+    for item in evidence:
+        for number, occurrence in enumerate(item.occurrences):
+            for node in np.flatnonzero(np.isin(occurrence.parts, parts)):
+                target = part_id(pgid, occurrence.parts[node])
+                for region in np.unique(occurrence.regions[node]):
+                    ends = {"source": region_id(item.photo, region), "target": target}
+                    yield ends | {"occurrence": number, "share": occurrence.area[node]}
+
+
+def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
+    graph = part_graph(category.union, category.part_names)
+    union = graph.union
+    area, properties = union.mean(union.area), union.mean(union.properties)
+    parts = [
+        {"pgid": part_id(pgid, part), "category": pgid, "number": part, "name": category.part_name(part)}
+        | {"support": union.support[index], "area": area[index]}
+        | {level: chosen[index] for level, chosen in graph.levels.items()}
+        | dict(zip(PROPERTIES, properties[index], strict=True))
+        for index, part in enumerate(union.ids.tolist())
+    ]
+    ids = [part["pgid"] for part in parts]
+    for link in (PART_CONTAINS, PART_NEIGHBOR):
+        rows.delete_links(tx, link, category=[pgid])
+    if gone := sorted(set(rows.pgids(tx, "Part", category=[pgid])) - set(ids)):
+        shown = {link: rows.links(tx, link, "target", pgid=gone) for link in (MATCHED, SHOWS)}
+        stashes.keep_links(tx, pgid, _line(tx, pgid), shown)
+    new = rows.replace_nodes(tx, "Part", parts, category=[pgid])
+    rows.create_links(tx, HAS_PART, [{"source": pgid, "target": part} for part in ids if part in new])
+    contains = [{"source": ids[parent], "target": ids[child]} for child, parent in enumerate(graph.parent) if child]
+    rows.create_links(tx, PART_CONTAINS, contains)
+    neighbours = [
+        {"source": ids[one], "target": ids[other], "strength": graph.neighbours[one, other]}
+        for one, other in np.argwhere(graph.neighbours)
+    ]
+    rows.create_links(tx, PART_NEIGHBOR, neighbours)

@@ -1,0 +1,145 @@
+"""Arrays to blobs and back. A blob is a NumPy .npz archive, and is never unpickled."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from partgraph.data.category import Category, Cores, Evidence, FigureGround, Lesson, Occurrence, Union
+from partgraph.data.exemplar import Abstraction, Closure, Exemplar
+from partgraph.data.scene import Array, Patches, Scene, unit
+from partgraph.errors import StoreError
+from partgraph.store.engine import Transaction
+
+JPEG_QUALITY = 92
+BINDING_STEPS = 16  # Its elements have a deviation of about 1.
+ATTENTION_SCALE, PLACE_SCALE = 1.4 / 64, 0.15  # for a step of format 2's binding, and for a patch
+OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the fields of evidence that may be None
+
+
+def load(tx: Transaction, pgid: str) -> bytes:
+    if (content := tx.get(pgid)) is None:
+        raise StoreError(f"The store no longer has the data of {pgid}; run the command again, or `partgraph check`.")
+    return content
+
+
+def pack_scene(scene: Scene, pixels: Array) -> bytes:
+    """`pixels` is the photo's working copy. Tokens are rounded to int8, which keeps a cosine of 0.9999."""
+    copy, tokens = io.BytesIO(), scene.patches.tokens
+    Image.fromarray(pixels).save(copy, "JPEG", quality=JPEG_QUALITY, subsampling=0)
+    return _pack(
+        jpeg=np.frombuffer(copy.getvalue(), np.uint8),
+        labels=scene.leaves.labels,
+        leaf_region=scene.tree.leaf_region.astype(np.int16),
+        tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
+        salience=scene.patches.salience.astype(np.float32),
+        bound=np.round(np.clip(scene.patches.binding * BINDING_STEPS, -127, 127)).astype(np.int8),
+    )
+
+
+def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
+    """The working copy, its leaves' labels, and each leaf's region."""
+    arrays = _unpack(blob)
+    pixels = np.asarray(Image.open(io.BytesIO(arrays["jpeg"].tobytes()), formats=["JPEG"]))
+    return pixels, arrays["labels"], arrays["leaf_region"].astype(int)
+
+
+def unpack_patches(blob: bytes) -> Patches:
+    arrays = _unpack(blob)
+    tokens = unit(arrays["tokens"].astype(np.float32))
+    return Patches(tokens, arrays["salience"], _binding(arrays))
+
+
+def _binding(arrays: Mapping[str, Array]) -> Array:
+    """Format 2 has what each patch attends to, which makes a weaker binding with its place. Format 1 has none."""
+    if "bound" in arrays:
+        return arrays["bound"].astype(np.float32) / BINDING_STEPS
+    if "binding" not in arrays:
+        return np.zeros((1, 1, 0), np.float32)
+    places = np.indices(arrays["salience"].shape)
+    return np.dstack([ATTENTION_SCALE * arrays["binding"], *PLACE_SCALE * places]).astype(np.float32)
+
+
+def pack_evidence(evidence: Evidence) -> bytes:
+    arrays = {
+        f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
+    }
+    for prefix in OPTIONAL:
+        if item := getattr(evidence, prefix):
+            arrays |= {f"{prefix}_{name}": array for name, array in vars(item).items()}
+    if evidence.texel:
+        arrays["texel"] = _as_array(evidence.texel)
+    return _pack(figure=evidence.figure, **arrays)
+
+
+def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
+    arrays = _unpack(blob)
+    found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
+    optional = {prefix: _optional(kind, prefix, arrays) for prefix, kind in OPTIONAL.items()}
+    texel = json.loads(arrays["texel"].tobytes()) if "texel" in arrays else {}
+    return Evidence(photo, arrays["figure"], found, texel=texel, **optional)
+
+
+def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
+    names = [f"{prefix}_{field.name}" for field in fields(kind)]
+    return kind(*(arrays[name] for name in names)) if names[0] in arrays else None
+
+
+def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
+    plain = {
+        "evidence": evidence,
+        "nodes": [list(node.partitions.items()) for node in closure.nodes],
+        "exemplars": closure.exemplars,
+        "arcs": list(closure.arcs.items()),
+        "pairs": list(closure.pairs.items()),
+        "cut_short": closure.cut_short,
+    }
+    return pack_json(plain)
+
+
+def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
+    plain = unpack_json(blob)
+    nodes = [Abstraction({number: tuple(partition) for number, partition in node}) for node in plain["nodes"]]
+    arcs = {(lower, upper): tuple(merging) for (lower, upper), merging in plain["arcs"]}
+    pairs = {(one, other): common for (one, other), common in plain["pairs"]}
+    return Closure(nodes, plain["exemplars"], arcs, pairs, plain["cut_short"]), plain["evidence"]
+
+
+def pack_model(category: Category) -> bytes:
+    """Not compressed: sums shrink little, and a search may read a hundred models."""
+    np.savez(buffer := io.BytesIO(), **vars(category.union), **vars(category.figure_ground))
+    return buffer.getvalue()
+
+
+def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
+    arrays = dict(_unpack(blob))
+    arrays.setdefault("lookalikes", arrays["descriptors"][:0])  # Format 1 has none,
+    arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 has no cores.
+    union = Union(*(arrays[f.name] for f in fields(Union)))
+    return union, FigureGround(*(arrays[f.name] for f in fields(FigureGround)))
+
+
+def pack_json(plain: Any) -> bytes:
+    return _pack(json=_as_array(plain))
+
+
+def unpack_json(blob: bytes) -> Any:
+    return json.loads(_unpack(blob)["json"].tobytes())
+
+
+def _as_array(plain: Any) -> Array:
+    return np.frombuffer(json.dumps(plain).encode(), np.uint8)
+
+
+def _pack(**arrays: Any) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def _unpack(blob: bytes) -> Any:
+    return np.load(io.BytesIO(blob), allow_pickle=False)

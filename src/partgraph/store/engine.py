@@ -1,0 +1,74 @@
+"""What the store needs of a graph database."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
+
+from partgraph.errors import StoreError
+from partgraph.store.schema import FORMAT
+
+Row = dict[str, Any]
+Table = tuple[list[str], Iterator[list[Any]]]  # column names, and rows as they come
+T = TypeVar("T")
+
+
+class Transaction(Protocol):
+    indexed: bool  # whether properties other than the pgid have indexes, and a list of values can use one
+    written: defaultdict[str, list[Row]]  # the rows made, changed or deleted so far, by label or link
+
+    def run(self, statement: str, /, **parameters: Any) -> list[Row]: ...
+
+    def for_each(self, rows: list[Row], clauses: str) -> None:
+        """Run `clauses` with each of the rows as `row`. They have the same keys, in the same order."""
+
+    def put(self, pgid: str, content: bytes) -> None:
+        """Store a blob under an id that has none."""
+
+    def get(self, pgid: str) -> bytes | None: ...
+
+    def get_many(self, pgids: list[str]) -> dict[str, bytes]:
+        """Those of the blobs that exist."""
+
+    def drop(self, pgids: list[str]) -> None:
+        """Delete blobs."""
+
+
+class Engine(Protocol):
+    address: str  # safe to show
+    guards_queries: bool  # whether `query` itself refuses a statement that does more than read the graph
+    reads_are_stable: bool  # whether no write can commit during a `read`
+
+    def exists(self) -> bool:
+        """Whether a store has been made here. It changes nothing, and refuses a store of a newer format."""
+
+    def is_outdated(self) -> bool:
+        """Whether a store that `exists` has an older format, or was left in the middle of its migration."""
+
+    def create(self) -> None:
+        """Make the tables or constraints that are missing. From then on, an older partgraph cannot write."""
+
+    def require_writable(self) -> None:
+        """Refuse a store that is known to take no changes."""
+
+    def mark_migrated(self) -> None: ...
+
+    def read(self, work: Callable[[Transaction], T]) -> T: ...
+
+    def write(self, work: Callable[[Transaction], T]) -> T:
+        """Run `work` in one transaction. It may be run again if the transaction fails."""
+
+    def query(
+        self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False
+    ) -> AbstractContextManager[Table]:
+        """Run a statement that only reads. Nodes and relationships come back as plain dictionaries.
+
+        A `named` one is partgraph's own, and known to heed the engine's time limit.
+        """
+
+    def close(self) -> None: ...
+
+
+def require_format(found: int, address: str) -> None:
+    if found > FORMAT:
+        raise StoreError(f"{address} has format {found} and this partgraph reads format {FORMAT}; upgrade partgraph.")

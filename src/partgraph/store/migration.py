@@ -1,0 +1,75 @@
+"""Bringing a store of an older format up to date.
+
+Each format has only added to the one before, so a migration makes the missing tables and then the missing derived
+data, a transaction at a time. Every step looks first at what is there, and the store counts as migrated only after the
+last: a run that was killed is simply run again, and several may run at once.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from partgraph.data.scene import Hierarchy, Scene, Tree
+from partgraph.data.vocabulary import PROPERTIES
+from partgraph.ingest.leaves import find_leaves
+from partgraph.store import codec, context, hierarchies, images, rows, taxonomy
+from partgraph.store.engine import Engine, Row, Transaction
+from partgraph.store.ids import hierarchy_id
+from partgraph.store.integrity import is_whole
+from partgraph.store.schema import FORMAT, NO_CATEGORY, REGION_CONTAINS, REGION_NEIGHBOR
+
+BATCH = 64  # photos a transaction; about three seconds
+
+log = logging.getLogger("partgraph")
+
+
+def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]) -> None:
+    log.info("Bringing %s to format %d, which an older partgraph cannot use…", engine.address, FORMAT)
+    engine.create()
+    keys = write(lambda tx: rows.pgids(tx, "Image"))
+    for start in range(0, len(keys), BATCH):
+        write(partial(complete_photos, keys=keys[start : start + BATCH]))
+    write(lambda tx: taxonomy.refresh(tx, rows.pgids(tx, "Category")))
+    engine.mark_migrated()
+
+
+def complete_photos(tx: Transaction, keys: list[str]) -> None:
+    """Build what format 1 lacks for these photos: the blob of each hierarchy, and their share of the context."""
+    had = set(rows.pgids(tx, "Blob", pgid=[hierarchy_id(key) for key in keys]))
+    lacking = rows.nodes(tx, "Image", pgid=[key for key in keys if hierarchy_id(key) not in had])
+    own = [image["pgid"] for image in lacking]
+    regions, links = defaultdict(list), defaultdict(list)
+    for row in sorted(images.regions(tx, lacking), key=lambda row: row["number"]):
+        regions[row["image"]].append(row)
+    for link in (REGION_CONTAINS, REGION_NEIGHBOR):
+        for row in rows.links(tx, link, image=own, category=NO_CATEGORY):
+            links[row["source"].partition("/")[0]].append(row)
+    for image in lacking:
+        key = image["pgid"]
+        # A damaged photo is left for `check` to name, and for `forget` to remove.
+        if is_whole(blob := tx.get(key)) and blob and len(regions[key]) == image["regions"]:
+            hierarchies.put(tx, key, hierarchies.pack(_indexed(key, blob, regions[key], links[key])))
+    context.refresh(tx, keys)
+
+
+def _indexed(key: str, blob: bytes, regions: list[Row], links: list[Row]) -> hierarchies.Indexed:
+    parent, neighbours = np.full(len(regions), len(regions) - 1), np.zeros((len(regions),) * 2, np.float32)
+    for link in links:
+        one, other = (int(link[end].partition("/")[2]) for end in rows.ENDS)
+        if "strength" in link:
+            neighbours[one, other] = link["strength"]
+        else:
+            parent[other] = one
+    pixels, labels, leaf_region = codec.unpack_pixels(blob)
+    scene = Scene(key, find_leaves(pixels, labels), codec.unpack_patches(blob), tree := Tree(parent, leaf_region))
+    area, properties, boxes = (
+        np.array([[row[name] for name in names] for row in regions])
+        for names in (["area"], PROPERTIES, hierarchies.BOX)
+    )
+    return hierarchies.indexed(
+        scene, Hierarchy(tree, area[:, 0], properties, scene.pool(tree.members), neighbours), boxes
+    )
