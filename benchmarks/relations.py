@@ -17,6 +17,7 @@ from scipy.special import logit
 from sklearn.metrics import average_precision_score
 
 from partgraph import PartGraph
+from partgraph.commands import growing
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import restore
 from partgraph.data.category import Category
@@ -130,7 +131,7 @@ def skipping(data: Path, big: Path, scratch: Path, clock: Clock) -> None:
 
     def add(graph: PartGraph, some: list[Category]) -> None:
         graph._store.create("dinov2-small")
-        graph._store.write(lambda tx: [categories.commit(tx, one.name, one, "learn", 0) for one in some])
+        graph._store.write(lambda tx: [growing.commit(tx, one.name, one, "learn", 0) for one in some])
 
     one, hundred = PartGraph(scratch / "1"), PartGraph(scratch / "100")
     add(one, made[:1])

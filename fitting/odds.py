@@ -30,7 +30,6 @@ from partgraph.detection.screening import plausible
 from partgraph.detection.splitting import counted, named
 from partgraph.ingest.hierarchy import analyse
 from partgraph.networks.backbone import Backbone, load_backbone
-from partgraph.store.store import Store
 
 CROWDS, CROWD_WEIGHT = "hoofed", 3  # the only real crowds, each counted as so many photos
 SEEDS = range(10**6, 10**6 + 200)
@@ -77,12 +76,13 @@ def gather(data: Path) -> Iterator[Example]:
     generated = [heaps(seed) for seed in SEEDS]
     for task in [*SOURCES, CROWDS]:
         with tempfile.TemporaryDirectory() as scratch:
-            PartGraph(Path(scratch) / "store").learn(data / task / "train", labels=data / task / "train.json")
-            shelf = Store(str(Path(scratch) / "store")).read(Detector.load).shelf
+            graph = PartGraph(Path(scratch) / "store")
+            graph.learn(data / task / "train", labels=data / task / "train.json")
+            cache = graph._store.read(Detector.load).cache
         photos = [(np.asarray(photo), objects) for photo, objects in labelled(data / task)]
         photos += [heap[1:] for heap in generated if heap[0] == task]
         with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
-            for found in pool.map(partial(work, shelf.looks()), *zip(*photos, strict=True)):
+            for found in pool.map(partial(work, cache.looks()), *zip(*photos, strict=True)):
                 yield from found * (CROWD_WEIGHT if task == CROWDS else 1)
 
 

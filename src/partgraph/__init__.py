@@ -4,21 +4,23 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Names are imported on first use, so that the program can answer Ctrl-C from its start.
 if TYPE_CHECKING:
+    from partgraph import sights as sights
+    from partgraph import viewer as viewer
     from partgraph.api import PartGraph
-    from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
-    from partgraph.data.relations import Branch, Cue, Resemblance
+    from partgraph.data.detections import Detection, PartMask, PartMatch, PhotoDetections
+    from partgraph.data.mask import Mask
     from partgraph.data.results import (
         Abstracted,
-        CategorySummary,
-        Change,
         Detected,
         Evaluation,
         Growth,
         Ingested,
         Learned,
         Moved,
+        Texels,
+        TexturedArea,
     )
-    from partgraph.data.textures import Texels, TexturedArea
+    from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Resemblance
     from partgraph.errors import (
         LabelError,
         NotFoundError,
@@ -59,10 +61,12 @@ __all__ = [
     "UnreadablePhotoError",
 ]
 
-_HOMES = "errors", "data.detections", "data.results", "data.relations", "data.textures", "api"
+_HOMES = "errors", "api", "data.rows", "data.results", "data.detections"  # the quickest to import first
 
 
 def __getattr__(name: str) -> object:
+    if name in ("sights", "viewer"):
+        return import_module(f"partgraph.{name}")
     for home in _HOMES if name in __all__ else ():
         if hasattr(module := import_module(f"partgraph.{home}"), name):
             return getattr(module, name)

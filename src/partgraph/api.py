@@ -3,14 +3,17 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
+import partgraph
 from partgraph import commands
-from partgraph.commands.workspace import Workspace
+from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Resemblance
 from partgraph.data.vocabulary import THRESHOLD, BackboneName, Level
+from partgraph.errors import PartgraphError
 from partgraph.formats import ResultFormat
-from partgraph.queries import asking, history
+from partgraph.queries import asking
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 from partgraph.store.engine import Table
@@ -18,23 +21,8 @@ from partgraph.store.store import Store
 
 if TYPE_CHECKING:
     import networkx as nx
-    from numpy.typing import NDArray
     from PIL import Image
 
-    from partgraph.data.detections import Mask
-    from partgraph.data.relations import Branch, Cue, Resemblance
-    from partgraph.data.results import (
-        Abstracted,
-        CategorySummary,
-        Change,
-        Detected,
-        Evaluation,
-        Ingested,
-        Learned,
-        Moved,
-    )
-    from partgraph.data.sights import Candidate, Crop, Example, PhotoPage, Question, Regions, Review, Verdict
-    from partgraph.data.textures import Texels
 
 DEFAULT_STORE = "partgraph.db"
 QUERY_SECONDS = 30.0
@@ -42,8 +30,11 @@ TOP = 10  # regions that a search by example returns
 REVIEWED_PHOTOS = 100  # about half a minute's search
 
 type PathLike = str | os.PathLike[str]
-type Source = PathLike | Image.Image | NDArray[Any]
+type Source = commands.given.Source  # a path, a Pillow image or an array
 type Paths = Source | Iterable[Source]
+type Picture = Image.Image
+type Graph = nx.DiGraph
+type MultiGraph = nx.MultiDiGraph
 
 
 class PartGraph:
@@ -65,10 +56,18 @@ class PartGraph:
         scheduler: str | None = None,
         progress: bool = False,
     ) -> None:
-        self._store = Store(os.fspath(store or os.environ.get("PARTGRAPH_STORE") or DEFAULT_STORE))
-        weights = weights or os.environ.get("PARTGRAPH_WEIGHTS")
-        folder = Path(weights) if weights else None
-        self._workspace = Workspace(self._store, backbone, folder, jobs, progress, scheduler)
+        if backbone not in (None, *get_args(BackboneName)):
+            raise PartgraphError(f"The backbone is one of {', '.join(get_args(BackboneName))}.")
+        if jobs is not None and jobs < 1:
+            raise PartgraphError("The number of jobs is at least 1.")
+        address = os.fspath(store or os.environ.get("PARTGRAPH_STORE") or DEFAULT_STORE)
+        self._store = Store(address, lambda: commands.upkeep)
+        folder = _path(weights or os.environ.get("PARTGRAPH_WEIGHTS") or None)
+        self._options = backbone, folder, jobs, progress, scheduler
+
+    @cached_property
+    def _workspace(self) -> commands.workspace.Workspace:
+        return commands.workspace.Workspace(self._store, *self._options)
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +78,9 @@ class PartGraph:
     def close(self) -> None:
         self._store.engine.close()
 
-    def ingest(self, paths: Paths, *, collection: str | None = None) -> Ingested:
+    def ingest(self, paths: Paths, *, collection: str | None = None) -> partgraph.Ingested:
         """Store the region hierarchy of each photo that is new."""
-        return commands.ingest.ingest(self._workspace, as_paths(paths), collection)
+        return commands.ingest.ingest(self._workspace, commands.given.as_many(paths), collection)
 
     def learn(
         self,
@@ -90,14 +89,14 @@ class PartGraph:
         name: str | None = None,
         collection: str | None = None,
         labels: PathLike | None = None,
-    ) -> Learned:
+    ) -> partgraph.Learned:
         """Learn or grow the category `name` from the dominant recurring object, or every category that recurs.
 
         With `labels`, a file or a folder, it learns the labelled categories; photos that are not listed there help
         as unlabelled ones. Without paths it learns from the stored photos of the collection, or from all.
         """
-        given = None if paths is None else as_paths(paths)
-        return commands.learn.learn(self._workspace, given, name, collection, None if labels is None else Path(labels))
+        given = None if paths is None else commands.given.as_many(paths)
+        return commands.learn.learn(self._workspace, given, name, collection, _path(labels))
 
     def detect(
         self,
@@ -111,17 +110,18 @@ class PartGraph:
         rotations: bool = False,
         save: bool = False,
         keep: bool = True,
-    ) -> Detected:
+    ) -> partgraph.Detected:
         """Outline instances and their parts.
 
         `out` gets detections.json, overlays and the other `formats`. `rotations` is for objects that may lie at any
         angle, and is several times slower. `save` stores the results. Without `keep` only their counts are returned,
         and memory does not grow with the photos.
         """
-        names = [categories] if isinstance(categories, str) else list(categories)
-        kinds = [formats] if isinstance(formats, str) else list(formats)
-        folder, search = None if out is None else Path(out), commands.detector.Search(threshold, level, rotations)
-        return commands.detect.detect(self._workspace, as_paths(paths), folder, kinds, names, search, save, keep)
+        names, kinds = _listed(categories), _listed(formats)
+        folder, search = _path(out), commands.detector.Search(threshold, level, rotations)
+        return commands.detect.detect(
+            self._workspace, commands.given.as_many(paths), folder, kinds, names, search, save, keep
+        )
 
     def abstract(
         self,
@@ -131,19 +131,19 @@ class PartGraph:
         labels: PathLike | None = None,
         out: PathLike | None = None,
         budget: int | None = None,
-    ) -> Abstracted:
+    ) -> partgraph.Abstracted:
         """Find the finest decomposition that exemplars of one class share, or extend that of the class `name`.
 
         `labels` holds silhouettes, and `budget` is the number of pairs that the closure may compare in all.
         """
-        given, folder = (None if path is None else Path(path) for path in (labels, out))
-        return commands.abstract.abstract(self._workspace, as_paths(paths), name, given, folder, budget)
+        given, folder = _path(labels), _path(out)
+        return commands.abstract.abstract(self._workspace, commands.given.as_many(paths), name, given, folder, budget)
 
-    def evaluate(self, truth: PathLike, found: PathLike, *, out: PathLike | None = None) -> Evaluation:
+    def evaluate(self, truth: PathLike, found: PathLike, *, out: PathLike | None = None) -> partgraph.Evaluation:
         """Score a detections.json against labels in any format. `out` gets the precision-recall plot."""
-        return commands.evaluate.evaluate(Path(truth), Path(found), None if out is None else Path(out))
+        return commands.evaluate.evaluate(Path(truth), Path(found), _path(out))
 
-    def demo(self, out: PathLike = "partgraph-demo") -> Detected:
+    def demo(self, out: PathLike = "partgraph-demo") -> partgraph.Detected:
         """Write the demo's photos to `out`, learn "coin" from some, and find it in the others."""
         known, new = commands.demo.write_demo_photos(Path(out))
         self.learn(known, name="coin")
@@ -168,19 +168,19 @@ class PartGraph:
 
     def history(self, category: str | None = None) -> list[Change]:
         """The revisions of one category or of all, forgotten ones too."""
-        return self._store.read(lambda tx: history.history(tx, category))
+        return self._store.read(lambda tx: asking.history(tx, category))
 
-    def show(self, category: str) -> Image.Image:
+    def show(self, category: str, *, out: PathLike | None = None) -> Picture:
         """A picture of the part graph with example crops or, of an abstracted class, of the closure graph."""
-        return self._store.read(lambda tx: commands.graphs.show(tx, category))
+        return commands.pictures.show(self._store, category, _path(out))
 
-    def category_graph(self, category: str) -> nx.MultiDiGraph:
+    def category_graph(self, category: str) -> MultiGraph:
         """Parts by name, with edges keyed "CONTAINS" and "NEIGHBOR"."""
         return self._store.read(lambda tx: commands.graphs.category_graph(tx, category))
 
-    def hierarchy_graph(self, photo: Source) -> nx.MultiDiGraph:
+    def hierarchy_graph(self, photo: Source) -> MultiGraph:
         """A stored photo's regions by number. The photo is given as it was ingested, or by its stored name or key."""
-        return self._store.read(lambda tx: commands.graphs.hierarchy_graph(tx, as_stored(photo)))
+        return self._store.read(lambda tx: commands.graphs.hierarchy_graph(tx, commands.given.as_stored(photo)))
 
     def rename(self, category: str, name: str, *, part: str | None = None) -> int:
         """Rename a category, or one of its parts, and return the new revision."""
@@ -196,14 +196,14 @@ class PartGraph:
 
     def forget_photos(self, photos: Paths) -> list[str]:
         """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
-        given = list(map(as_stored, as_paths(photos)))
+        given = list(map(commands.given.as_stored, commands.given.as_many(photos)))
         return self._store.write(lambda tx: commands.erase.forget_photos(tx, given))
 
-    def export(self, file: PathLike, *, category: str | None = None) -> Moved:
+    def export(self, file: PathLike, *, category: str | None = None) -> partgraph.Moved:
         """Write the whole store, or one category with its photos, to a file."""
         return commands.transfer.export(self._workspace, Path(file), category)
 
-    def import_(self, file: PathLike) -> Moved:
+    def import_(self, file: PathLike) -> partgraph.Moved:
         """Add what an exported file holds, and return how much of it was new."""
         return commands.transfer.import_(self._workspace, Path(file))
 
@@ -220,24 +220,24 @@ class PartGraph:
         formats: ResultFormat | Iterable[ResultFormat] = (),
         threshold: float = THRESHOLD,
         keep: bool = True,
-    ) -> Texels:
+    ) -> partgraph.Texels:
         """Find the element that repeats within each photo, and outline and count its occurrences.
 
         `name` keeps its model as a category, or grows that one; without it the store is not used. Without `keep` the
         result holds totals alone, and memory stays level.
         """
-        kinds = [formats] if isinstance(formats, str) else list(formats)
+        kinds = _listed(formats)
         return commands.texels.texels(
-            self._workspace, as_paths(paths), None if out is None else Path(out), name, kinds, threshold, keep
+            self._workspace, commands.given.as_many(paths), _path(out), name, kinds, threshold, keep
         )
 
     def taxonomy(self, category: str | None = None, *, out: PathLike | None = None) -> list[Branch]:
         """The edges of the taxonomy, or those among one category's subcategories. `out` gets a picture."""
-        return commands.relate.taxonomy(self._store, category, None if out is None else Path(out))
+        return commands.relate.taxonomy(self._store, category, _path(out))
 
     def context(self, category: str | None = None, *, out: PathLike | None = None) -> list[Cue]:
         """How strongly each category, or one, points to the others in saved detections. `out` gets a picture."""
-        return commands.relate.context(self._store, category, None if out is None else Path(out))
+        return commands.relate.context(self._store, category, _path(out))
 
     def similar(
         self,
@@ -253,52 +253,52 @@ class PartGraph:
         The photo is a file, an image, or a stored photo's name or key, and `box` is x, y, width and height. `out` gets
         a contact sheet; `save` stores the photo and the results, for the query `similar`.
         """
-        return commands.similar.similar(
-            self._workspace, as_path(photo), box, top, None if out is None else Path(out), save
-        )
+        return commands.similar.similar(self._workspace, commands.given.as_given(photo), box, top, _path(out), save)
 
-    def photos(self, *, search: str = "", category: str | None = None, start: int = 0, count: int = 50) -> PhotoPage:
+    def photos(
+        self, *, search: str = "", category: str | None = None, start: int = 0, count: int = 50
+    ) -> partgraph.sights.PhotoPage:
         """The store's copies of the photos that have `search` in their name and are known to show the category."""
         return self._store.read(lambda tx: commands.browse.photos(tx, search, category, start, count))
 
-    def examples(self, category: str, *, start: int = 0, count: int = 50) -> list[Example]:
+    def examples(self, category: str, *, start: int = 0, count: int = 50) -> list[partgraph.sights.Example]:
         """The occurrences that a category learned from, with their parts: one from each photo before any second."""
         return self._store.read(lambda tx: commands.browse.examples(tx, category, start, count))
 
-    def covers(self, *, start: int = 0, count: int = 50, each: int = 3) -> dict[str, list[Example]]:
+    def covers(self, *, start: int = 0, count: int = 50, each: int = 3) -> dict[str, list[partgraph.sights.Example]]:
         """The first examples, without their parts, of the categories in order of name."""
         return self._store.read(lambda tx: commands.browse.covers(tx, start, count, each))
 
-    def closure_graph(self, category: str) -> nx.DiGraph:
+    def closure_graph(self, category: str) -> Graph:
         """An abstracted class's abstractions by number. Each has `labels`, a map of its meta-regions, -1 outside."""
-        return self._store.read(lambda tx: commands.closures.closure_graph(tx, category))
+        return self._store.read(lambda tx: commands.classes.abstraction_graph(tx, category))
 
-    def abstraction_examples(self, category: str, abstraction: int) -> list[Example]:
+    def abstraction_examples(self, category: str, abstraction: int) -> list[partgraph.sights.Example]:
         """The meta-regions of an abstraction in each exemplar that reaches it by merges."""
-        return self._store.read(lambda tx: commands.closures.abstraction_examples(tx, category, abstraction))
+        return self._store.read(lambda tx: commands.classes.abstraction_examples(tx, category, abstraction))
 
-    def regions(self, photo: Source) -> Regions:
+    def regions(self, photo: Source) -> partgraph.sights.Regions:
         """A stored photo's hierarchy, with the pixels of each region."""
-        return self._store.read(lambda tx: commands.examine.regions(tx, as_stored(photo)))
+        return self._store.read(lambda tx: commands.examine.regions(tx, commands.given.as_stored(photo)))
 
-    def explain(self, photo: Source) -> list[Candidate]:
+    def explain(self, photo: Source) -> list[partgraph.sights.Candidate]:
         """What the categories, as they are now, find in a stored photo, near misses too; best first."""
-        return commands.examine.explain(self._workspace, as_stored(photo))
+        return commands.examine.explain(self._workspace, commands.given.as_stored(photo))
 
-    def preview(self, photo: Source) -> tuple[Regions, list[Candidate]]:
+    def preview(self, photo: Source) -> tuple[partgraph.sights.Regions, list[partgraph.sights.Candidate]]:
         """`regions` and `explain` for a file or an image, which is not stored."""
-        return commands.examine.preview(self._workspace, as_paths(photo))
+        return commands.examine.preview(self._workspace, commands.given.as_many(photo))
 
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[partgraph.sights.Question]:
         """The named queries."""
-        from partgraph.data.sights import Question
-
         return [
-            Question(name, query.answers, query.cypher, tuple(sorted(reading_statement(query.cypher)[1])))
+            partgraph.sights.Question(
+                name, query.answers, query.cypher, tuple(sorted(reading_statement(query.cypher)[1]))
+            )
             for name, query in NAMED.items()
         ]
 
-    def illustrate(self, rows: Sequence[Mapping[str, Any]]) -> list[list[Crop]]:
+    def illustrate(self, rows: Sequence[Mapping[str, Any]]) -> list[list[partgraph.sights.Crop]]:
         """For each row of a query's result, the photos, regions and detections in it."""
         return self._store.read(lambda tx: commands.illustrate.illustrate(tx, rows))
 
@@ -310,47 +310,34 @@ class PartGraph:
         count: int = REVIEWED_PHOTOS,
         limit: int | None = None,
         out: PathLike | None = None,
-    ) -> Review:
+    ) -> partgraph.sights.Review:
         """Search `count` stored photos for detections and near misses that have no verdict yet.
 
         `limit` keeps only the least certain, and `out` gets an overlay of each.
         """
-        return commands.correct.review(
-            self._workspace, category, start, count, limit, None if out is None else Path(out)
-        )
+        return commands.correct.review(self._workspace, category, start, count, limit, _path(out))
 
-    def judge(self, category: str, photo: Source, correct: bool, *, outline: Mask | Sequence[int] | None = None) -> int:
+    def judge(
+        self, category: str, photo: Source, correct: bool, *, outline: partgraph.Mask | Sequence[int] | None = None
+    ) -> int:
         """Teach a category that an outline in a stored photo is one of it, or something else; return the revision.
 
         `outline` is a mask, or the box of a detection or a near miss. If the photo has only one, it can be left out.
         """
-        return commands.correct.judge(self._workspace, category, as_stored(photo), correct, outline)
+        return commands.correct.judge(self._workspace, category, commands.given.as_stored(photo), correct, outline)
 
-    def verdicts(self, category: str) -> list[Verdict]:
+    def verdicts(self, category: str) -> list[partgraph.sights.Verdict]:
         """The verdicts that stand, oldest first."""
         return self._store.read(lambda tx: commands.correct.standing_verdicts(tx, category))
 
     def merge(self, kept: str, absorbed: str) -> int:
         """Let `kept` take in the evidence of `absorbed`, which is forgotten, and return the new revision of `kept`."""
-        return commands.teaching.merge(self._workspace, kept, absorbed)
+        return commands.correct.merge(self._workspace, kept, absorbed)
 
 
-def as_paths(paths: Paths) -> list[Path]:
-    """Images and arrays become paths that carry them. An array of four dimensions is several photos."""
-    one = isinstance(paths, str) or not isinstance(paths, Iterable) or getattr(paths, "ndim", 1) in (0, 2, 3)
-    return [as_path(source) for source in ([paths] if one else cast(Iterable[Any], paths))]
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)
 
 
-def as_stored(photo: Source) -> str:
-    """What finds a photo in the store: its file, name or key as given, or the key of an image."""
-    if isinstance(photo, str):
-        return photo
-    return path.file.key() if hasattr(path := as_path(photo), "file") else path.as_posix()
-
-
-def as_path(source: Any) -> Path:
-    if isinstance(source, str | os.PathLike):
-        return source if isinstance(source, Path) else Path(source)
-    from partgraph.formats.photos import HeldPhoto
-
-    return HeldPhoto.of(source)
+def _listed[T: str](values: T | Iterable[T]) -> list[T]:
+    return cast(list[T], [values] if isinstance(values, str) else list(values))

@@ -12,7 +12,7 @@ from support.stores import cli, contents
 from support.viewer import HTML, toy_store
 
 from partgraph import Mask, NotFoundError, PartGraph, PartgraphError
-from partgraph.data.run_lengths import is_whole, sampled
+from partgraph.data.mask import is_whole, sampled
 
 PHOTO = "coins-2-0.png"  # of four coins
 

@@ -5,7 +5,7 @@ import pytest
 from pycocotools import mask as coco
 from support.scenes import leaves_of
 
-from partgraph.data.run_lengths import encode, runs
+from partgraph.data.mask import encode, runs
 from partgraph.detection.outline import Outliner, minimum_cut, pieces
 
 

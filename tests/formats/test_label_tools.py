@@ -10,7 +10,7 @@ from test_labels import CORNERS, OTHER, SIZE, SQUARE, coco_file, labelme_file, m
 from partgraph import LabelError, PartGraph
 from partgraph.commands.labelling import summary
 from partgraph.data.annotations import Annotation
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.formats.labels import Labels
 
 BOX, OUTLINE = "0 0.2 0.3 0.2 0.4", "0 0.1 0.1 0.275 0.1 0.275 0.45 0.1 0.45"

@@ -11,7 +11,7 @@ from support.scenes import iou, leaves_of, toy, write_toys
 from support.stores import contents, model
 
 from partgraph import LabelError, NothingToLearnError, PartGraph
-from partgraph.commands.teaching import merge, teach
+from partgraph.commands.correct import merge, teach
 from partgraph.data.annotations import Annotation
 from partgraph.learning.supervision import mark
 

@@ -128,7 +128,7 @@ def test_a_script_without_a_main_guard_gets_the_same_from_processes(toy_store): 
         "import sys, partgraph.parallel.pools as pools, partgraph\n"
         "pools.MOST_THREADS = pools.MANY_PHOTOS = 1\n"
         "found = partgraph.PartGraph(sys.argv[1], jobs=2).detect('photos', out='many')\n"
-        "print(found.instances, 'partgraph.parallel.processes' in sys.modules)\n"
+        "print(found.instances, any('popen_loky' in name for name in sys.modules))\n"
     )
     done = subprocess.run([sys.executable, "script.py", toy_store], capture_output=True, text=True)
     assert done.stdout == "2 True\n", done.stderr
@@ -144,7 +144,7 @@ def test_processes_get_a_function_once_and_a_death_is_explained():
 
 def test_processes_end_with_a_caller_that_is_killed():
     script = (
-        "import os\nfrom partgraph.api.processes import processes\n"
+        "import os\nfrom partgraph.parallel.processes import processes\n"
         "with processes(1) as pool: print(pool.starter(os.getpid)().result(), flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as caller:

@@ -17,10 +17,12 @@ from support.scenes import toy, write_toys
 from support.stores import cli, contents
 
 from partgraph import NotFoundError, PartGraph, PartgraphError
+from partgraph.commands import growing
 from partgraph.commands.ingest import restore
-from partgraph.commands.model_cache import Shelf
+from partgraph.commands.model_cache import ModelCache
 from partgraph.data.category import Category, Occurrence
-from partgraph.data.detections import Detection, Mask, PhotoDetections
+from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Hierarchy, Tree, unit
 from partgraph.detection.detection import candidates
 from partgraph.detection.screening import least_likeness
@@ -28,7 +30,7 @@ from partgraph.learning.graph_union import add, establish
 from partgraph.relations.context import placement
 from partgraph.relations.similarity import boxed_region, distinct_regions, subtree
 from partgraph.relations.taxonomy import alike, sketch, taxonomy
-from partgraph.store import categories, detections, hierarchies, images, rows
+from partgraph.store import detections, hierarchies, images, rows
 from partgraph.store.schema import DERIVED
 
 LOOKS = ["body", "head", "leg", "hoof", "horn", "wheel", "hub", "door", "horse", "cow", "goat", "car"]
@@ -64,7 +66,7 @@ def made(name, parts, width=384, axes=None):
 def stock(graph, names, axes=None):
     graph._store.create("dinov2-small")
     models = {name: made(name, ZOO[name], axes=axes) for name in names}
-    graph._store.write(lambda tx: [categories.commit(tx, name, model, "learn", 0) for name, model in models.items()])
+    graph._store.write(lambda tx: [growing.commit(tx, name, model, "learn", 0) for name, model in models.items()])
 
 
 def edges(graph, category=None):
@@ -105,10 +107,10 @@ def test_the_taxonomy_does_not_depend_on_the_order_of_events():
     stock(at_once, ZOO)
     stock(one_by_one, ["wheel", "horse"])
     other = made("cow", {"body": None, "horn": None})
-    one_by_one._store.write(lambda tx: categories.commit(tx, "cow", other, "learn", 0))
+    one_by_one._store.write(lambda tx: growing.commit(tx, "cow", other, "learn", 0))
     assert ("horse", "cow/body") in edges(one_by_one)
     changed = replace(made("cow", ZOO["cow"]), revision=1)
-    one_by_one._store.write(lambda tx: categories.commit(tx, "cow", changed, "learn", 1))
+    one_by_one._store.write(lambda tx: growing.commit(tx, "cow", changed, "learn", 1))
     stock(one_by_one, ["car"])
     assert derived(one_by_one) == derived(at_once)
 
@@ -150,7 +152,7 @@ def test_skipping_reads_few_models_and_changes_no_result(coins):
     # The zoo looks like what these photos have least of. An arbitrary axis can be as like a region as screening asks.
     tokens = unit(np.concatenate([gravel.patches.flat, table.patches.flat]).astype(float))
     stock(graph, ZOO, axes=np.linalg.eigh(tokens.T @ tokens).eigenvectors.T)
-    lazy, eager = (graph._store.read(partial(Shelf, store=store)) for store in (graph._store, None))
+    lazy, eager = (graph._store.read(partial(ModelCache, store=store)) for store in (graph._store, None))
     for prospect, model in zip(lazy.looks(), eager.looks(), strict=True):
         assert np.array_equal(prospect.whole, model.whole) and prospect.typical[0] == pytest.approx(model.typical[0])
     graph.rename("coin", "disc")  # The search goes on under the old name.
@@ -203,7 +205,7 @@ def save(graph, seen, names):
 def test_context_is_that_of_the_detections_saved_last(graph, toys):
     graph.import_(toys / "toys.zip")
     names, rng = ["horse", "cow", "car"], random.Random(1)
-    graph._store.write(lambda tx: [categories.commit(tx, n, made(n, ZOO[n]), "learn", 0) for n in names])
+    graph._store.write(lambda tx: [growing.commit(tx, n, made(n, ZOO[n]), "learn", 0) for n in names])
     keys = [row["key"] for row in graph.query("photos")]
     assert graph.context() == []
     save(graph, {key: [(name, tuple(rng.sample(range(1, 90), 4))) for name in names * 2] for key in keys}, names)

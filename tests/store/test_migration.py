@@ -25,8 +25,8 @@ from support.stores import command, contents
 
 from partgraph import PartGraph
 from partgraph.commands.demo import write_demo_photos
+from partgraph.commands.upkeep import migrate
 from partgraph.store import codec, statements
-from partgraph.store.migration import migrate
 from partgraph.store.schema import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

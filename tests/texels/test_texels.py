@@ -10,6 +10,7 @@ from support import textures
 from support.stores import cli, model
 
 from partgraph import NothingToLearnError, PartGraph, PartgraphError
+from partgraph.commands import growing
 from partgraph.data.category import Category
 from partgraph.data.scene import Photo
 from partgraph.store import categories, revisions
@@ -158,7 +159,7 @@ def test_a_texel_has_the_backbones_descriptors_and_never_takes_another_categorys
     with PartGraph() as graph:
         graph.texels(pixels, name="dot")
         assert np.linalg.norm(model(graph, "dot")["descriptors"]) == pytest.approx(12, rel=0.3)
-        graph._store.write(lambda tx: categories.commit(tx, "0", Category.blank("horse", 384), "learn", 0))
+        graph._store.write(lambda tx: growing.commit(tx, "0", Category.blank("horse", 384), "learn", 0))
         with pytest.raises(PartgraphError, match="not a texel"):
             graph.texels(pixels, name="horse")
 

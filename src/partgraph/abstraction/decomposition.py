@@ -38,7 +38,7 @@ class Pair:
     def key(self) -> bytes:
         return self.one.tobytes() + self.other.tobytes()
 
-    def __or__(self, pair: "Pair") -> "Pair":
+    def __or__(self, pair: Pair) -> Pair:
         return Pair(self.one | pair.one, self.other | pair.other)
 
 

@@ -6,11 +6,11 @@ import logging
 import os
 import sys
 
-from partgraph.cli import keeping, learning, photos, questions, relations, texels, viewing  # noqa: F401
+from partgraph.cli import keeping, photos, questions, relations, viewing  # noqa: F401
 from partgraph.cli.common import app
+from partgraph.data.text import printable
 from partgraph.data.vocabulary import PILLOW_BLOCK
 from partgraph.errors import PartgraphError
-from partgraph.formats.tables import printable
 
 
 class _StandardError(logging.Handler):

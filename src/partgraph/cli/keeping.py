@@ -7,7 +7,7 @@ import typer
 
 from partgraph import PartGraph
 from partgraph.cli.common import Category, Store, app, counted
-from partgraph.formats.tables import printable
+from partgraph.data.text import printable
 
 
 @app.command()

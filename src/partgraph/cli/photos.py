@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from partgraph import PartGraph
+from partgraph import PartGraph, commands
 from partgraph.cli import questions
 from partgraph.cli.common import (
     Backbone,
@@ -24,10 +24,10 @@ from partgraph.cli.common import (
     counted,
     finish,
 )
-from partgraph.cli.learning import learn
+from partgraph.data.text import printable
 from partgraph.data.vocabulary import THRESHOLD, Level
 from partgraph.formats import ENTRIES
-from partgraph.formats.tables import printable, write_rows
+from partgraph.formats.tables import write_rows
 
 FormatName = Enum("FormatName", {name: name for name in ENTRIES})  # type: ignore[misc]  # Typer takes no list of literals.
 
@@ -39,9 +39,7 @@ def demo(
     weights: Weights = None,
 ) -> None:
     """Learn coins from a few photos, find them in others, and run a query."""
-    from partgraph.commands.demo import write_demo_photos
-
-    known, new = write_demo_photos(out)
+    known, new = commands.demo.write_demo_photos(out)
     store = store or str(out / "partgraph.db")
     cypher = "MATCH (d:Detection)-[:IN_IMAGE]->(i:Image) RETURN i.name AS photo, count(*) AS coins ORDER BY photo"
     print(f"$ partgraph learn {shlex.quote(str(known))} --name coin", flush=True)
@@ -157,3 +155,56 @@ def evaluate(
         write_rows(sys.stdout, ["figure", "value"], figures.items(), style)
     compared = f"{counted(result.detections, 'detection')} with {counted(result.instances, 'object')}"
     print(printable(f"Compared {compared} in {counted(result.photos, 'photo')}; wrote {out}."), file=sys.stderr)
+
+
+@app.command()
+def learn(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help="Default: the stored photos.")] = None,
+    name: Annotated[str | None, typer.Option(help="Learn or grow one category, from the dominant object.")] = None,
+    collection: Collection = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Boxes or masks for some or all photos: COCO, YOLO, LabelMe or mask PNGs.")
+    ] = None,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Learn the objects that recur in photos, or grow the categories that are known."""
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
+        result = graph.learn(paths or None, name=name, collection=collection, labels=labels)
+    for growth in result.categories:
+        category = growth.category
+        news = (
+            f"found in {growth.showing} of {counted(growth.examined, 'new photo')}" if growth.examined else "unchanged"
+        )
+        size = f"{counted(category.parts, 'part')} from {counted(category.occurrences, 'occurrence')}"
+        print(f"{category.name}: {news}; revision {category.revision} has {size}.")
+    finish(result.skipped)
+
+
+@app.command()
+def texels(
+    paths: Photos,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for detections.json, tables and pictures.")],
+    name: Annotated[str | None, typer.Option(help="Keep the element as this category, or grow it.")] = None,
+    formats: Annotated[
+        list[FormatName] | None, typer.Option("--format", help="Write this beside COCO and CSV; may be repeated.")
+    ] = None,
+    threshold: Annotated[float, typer.Option(min=0, max=1, help="The lowest score to report.")] = THRESHOLD,
+    store: Store = None,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find the element that repeats within each photo, and outline and count it."""
+    kinds = [kind.value for kind in formats or []]
+    with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, progress=True) as graph:
+        result = graph.texels(paths, out=out, name=name, formats=kinds, threshold=threshold, keep=False)
+    if result.read:
+        print(f"Found {counted(result.instances, 'element')} in {result.showing} of {counted(result.read, 'photo')}.")
+        print(f"Wrote {out / 'detections.json'} and {out / 'counts.csv'}; the pictures are in {out / 'overlays'}.")
+    if kept := result.category:
+        print(f"{kept.name}: revision {kept.revision}, from {counted(kept.photos, 'photo')}.")
+    finish(result.skipped)

@@ -12,7 +12,7 @@ from partgraph import CategorySummary, Change, PartGraph
 from partgraph.api import QUERY_SECONDS
 from partgraph.cli.common import Category, Format, Store, app, print_values
 from partgraph.errors import PartgraphError
-from partgraph.formats.picture_file import require_picture_name, save_picture
+from partgraph.formats import require_picture_name
 from partgraph.formats.tables import write_rows
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
@@ -64,8 +64,7 @@ def show(
     out = out or Path(re.sub(r"\W+", "_", category)[:50] + "-parts.png")
     picture_name(out)
     with PartGraph(store) as graph:
-        picture = graph.show(category)
-    save_picture(out, picture)
+        graph.show(category, out=out)
     print(f"Wrote {out}.")
 
 

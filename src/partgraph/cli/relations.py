@@ -10,8 +10,8 @@ from partgraph import PartGraph
 from partgraph.api import TOP
 from partgraph.cli.common import Format, Jobs, Store, Weights, app, print_values
 from partgraph.cli.questions import picture_name
-from partgraph.data.relations import Branch, Cue, Resemblance
-from partgraph.formats.tables import printable
+from partgraph.data.rows import Branch, Cue, Resemblance
+from partgraph.data.text import printable
 
 AnyCategory = Annotated[str | None, typer.Argument(metavar="[CATEGORY]", help="Default: all.")]
 Picture = Annotated[Path | None, typer.Option(dir_okay=False, callback=picture_name, help="The picture to write.")]

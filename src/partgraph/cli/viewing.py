@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
+import partgraph
 from partgraph import PartGraph
 from partgraph.api import REVIEWED_PHOTOS
 from partgraph.cli.common import Category, Format, Jobs, Store, Weights, app, counted
-from partgraph.formats.tables import printable, write_rows
+from partgraph.data.text import printable
+from partgraph.formats.tables import write_rows
 
 
 @app.command()
@@ -21,10 +23,8 @@ def view(
     jobs: Jobs = None,
 ) -> None:
     """Browse, ask and correct the store in a web browser, until Ctrl-C."""
-    from partgraph.viewer import serve
-
     with PartGraph(store, weights=weights, jobs=jobs) as graph:
-        serve(graph, port, browser=not no_browser)
+        partgraph.viewer.serve(graph, port, browser=not no_browser)
 
 
 @app.command()

@@ -14,25 +14,28 @@ from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend, is_closed
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
+from partgraph.commands import growing
 from partgraph.commands.classes import Class, load_class, pictured, write_results
+from partgraph.commands.closures import write_subgraph
 from partgraph.commands.growing import starting_point
 from partgraph.commands.ingest import ingest, sighted
-from partgraph.commands.workspace import Workspace, valid_name
-from partgraph.data.category import Category
+from partgraph.commands.workspace import Workspace
+from partgraph.data.category import AbstractedCategory, Category
 from partgraph.data.exemplar import Closure, Exemplar
 from partgraph.data.results import Abstracted
 from partgraph.data.scene import Array
+from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.masks import snapped
 from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.formats.labels import Labels
 from partgraph.formats.output_folder import CLOSURE
-from partgraph.formats.photos import PhotoFile, find_photos
+from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.formats.result_files import ResultFiles
 from partgraph.learning.discovery import Mapper
 from partgraph.learning.folding import Finding, fold
 from partgraph.learning.learner import find_single_objects
-from partgraph.store import categories, closures, codec, images, rows
+from partgraph.store import closures, codec, images, rows
 from partgraph.store.engine import Transaction
 
 MOST_EXEMPLARS = 60  # in a class; the closure grows faster than their number, and its median gains little
@@ -47,7 +50,7 @@ class _New:
 
 
 def abstract(
-    workspace: Workspace, paths: list[Path], name: str, labels: Path | None, out: Path | None, budget: int | None
+    workspace: Workspace, paths: list[Given], name: str, labels: Path | None, out: Path | None, budget: int | None
 ) -> Abstracted:
     valid_name(name)
     store, files = workspace.store, find_photos(paths, leave_out=out and out / "overlays")
@@ -156,10 +159,10 @@ def _commit(
     stored = before.stored if before else starting_point(tx, blank, keys[0])
     grown, evidence = fold(stored.category, [item.finding for item in new])
     evidence = [replace(found, exemplar=item.exemplar) for found, item in zip(evidence, new, strict=True)]
-    grown = replace(grown, closure=grown.revision + 1)
-    counted = (before.evidence if before else []) + categories.grow(tx, stored.pgid, stored.category, grown, evidence)
+    grown = AbstractedCategory.of(grown, closure=grown.revision + 1)
+    counted = (before.evidence if before else []) + growing.grow(tx, stored.pgid, stored.category, grown, evidence)
     closures.save(tx, stored.pgid, grown.closure, closure, counted)
-    closures.draw(tx, stored.pgid, closure, graphs, counted)
+    write_subgraph(tx, stored.pgid, closure, graphs, counted)
     return True
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partgraph.data.browsing import Example, PhotoPage, Regions
 from partgraph.data.category import WHOLE
 from partgraph.data.scene import Array, Photo, Tree
-from partgraph.data.sights import Example, PhotoPage, Regions
 from partgraph.errors import PartgraphError
-from partgraph.store import browsing, categories, codec, hierarchies, revisions, rows
+from partgraph.store import categories, codec, hierarchies, images, revisions, rows
 from partgraph.store.engine import Row, Transaction
 
 
@@ -53,7 +53,7 @@ def page(start: int, count: int) -> slice:
 
 
 def photos(tx: Transaction, search: str, category: str | None, start: int, count: int) -> PhotoPage:
-    keys = browsing.photo_keys(tx, search, None if category is None else find_category(tx, category)["pgid"])
+    keys = images.photo_keys(tx, search, None if category is None else find_category(tx, category)["pgid"])
     found = copies(tx, shown := keys[page(start, count)])
     return PhotoPage(tuple(found[key].photo for key in shown), len(keys))
 

@@ -1,7 +1,10 @@
 """`check`."""
 
-from partgraph.commands.workspace import Workspace, batches
-from partgraph.store import context, integrity, rows, taxonomy
+from itertools import batched
+
+from partgraph.commands import context, taxonomy
+from partgraph.commands.workspace import Workspace
+from partgraph.store import integrity, rows
 from partgraph.store.engine import Transaction
 
 BATCH = 64  # photos whose regions are in memory at a time
@@ -10,7 +13,10 @@ REMEDY = "`export` the store and `import` it into a new one to build it again"
 
 def check(workspace: Workspace) -> list[str]:
     def faults(tx: Transaction) -> list[str]:
-        split, checksums = list(batches(rows.pgids(tx, "Image"), BATCH)), integrity.link_checksums(tx)
+        split, checksums = (
+            list(map(list, batched(rows.pgids(tx, "Image"), BATCH, strict=False))),
+            integrity.link_checksums(tx),
+        )
         found = list(integrity.store_faults(tx))
         for batch in workspace.track(split, "Checking", len(split)):
             found += integrity.image_faults(tx, batch, checksums)

@@ -5,26 +5,33 @@ from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 
+import networkx as nx
 import numpy as np
 from PIL import Image
 
 from partgraph.abstraction.boundary_graph import RegionAdjacency
 from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend
-from partgraph.abstraction.generic_model import GenericModel
+from partgraph.abstraction.generic_model import GenericModel, Recognition, on_photo
 from partgraph.abstraction.median import closure_graph, distance_sums
+from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.abstraction.splitting import painted
+from partgraph.commands.browse import copies, find_category
+from partgraph.commands.closures import write_subgraph
+from partgraph.data.browsing import Example
+from partgraph.data.category import AbstractedCategory
 from partgraph.data.detections import PhotoDetections
-from partgraph.data.exemplar import Closure
-from partgraph.data.scene import Array
+from partgraph.data.exemplar import Closure, meta_region_name
+from partgraph.data.scene import Array, Patches
 from partgraph.detection.masks import tiled_detection
 from partgraph.drawing.closure import closure_picture, regions_tile
-from partgraph.drawing.overlay import as_jpeg, overlay, overlay_name
-from partgraph.errors import PartgraphError
-from partgraph.formats.output_folder import CLOSURE
+from partgraph.drawing.overlay import as_jpeg, overlay
+from partgraph.errors import NotFoundError, PartgraphError
+from partgraph.formats.output_folder import CLOSURE, overlay_name
 from partgraph.formats.result_files import Encoded, ResultFiles
 from partgraph.learning.discovery import Mapper
 from partgraph.store import categories, closures, codec, revisions, rows
 from partgraph.store.engine import Row, Transaction
+from partgraph.store.schema import ABSTRACTS_TO
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,13 @@ Photos = list[tuple[Row, Array]]  # the Image node and the working copy of each 
 def load_class(tx: Transaction, name: str) -> Class | None:
     if (stored := categories.load(tx, name)) is None:
         return None
-    if stored.category.union.occurrences and not stored.category.closure:
+    if stored.category.union.occurrences and not isinstance(stored.category, AbstractedCategory):
         raise PartgraphError(f"The category {name!r} was learned, not abstracted; choose another name.")
     return class_of(tx, stored)
 
 
 def class_of(tx: Transaction, stored: categories.Stored) -> Class:
-    if not stored.category.closure:
+    if not isinstance(stored.category, AbstractedCategory):
         return Class(stored, Closure(), [], [])
     evidence = revisions.evidence(tx, revisions.history(tx, stored.pgid), stored.category.revision)
     return Class(stored, closures.load(tx, stored.pgid, stored.category.closure)[0], evidence, _graphs(tx, evidence))
@@ -70,7 +77,7 @@ def restore_closure(tx: Transaction, pgid: str, old: int, new: int, evidence: li
             pass
         GenericModel(closure, graphs).polish()
     closures.save(tx, pgid, new, closure, evidence)
-    closures.draw(tx, pgid, closure, graphs, evidence)
+    write_subgraph(tx, pgid, closure, graphs, evidence)
 
 
 def pictured(tx: Transaction, name: str) -> tuple[Class, Photos]:
@@ -122,3 +129,42 @@ def write_results(
         for photo in results:
             folder.add(photo, Encoded({overlay_name(photo.name): overlays[photo.name]}))
     return tuple(results), split
+
+
+def recognised(model: GenericModel, pixels: Array, silhouette: Array, patches: Patches) -> Recognition | None:
+    """The meta-regions of a class within a silhouette, or None if it lacks the class's structure."""
+    return model.recognise(RegionAdjacency(oversegment(pixels, silhouette, patches))) if silhouette.any() else None
+
+
+def abstraction_graph(tx: Transaction, name: str) -> nx.DiGraph:
+    found, graph = _class(tx, name), nx.DiGraph()
+    graph.graph.update(find_category(tx, name))
+    nodes = {row["pgid"]: row for row in rows.nodes(tx, "Abstraction", category=[found.stored.pgid])}
+    for row in sorted(nodes.values(), key=lambda row: row["number"]):
+        number, partition = next(iter(found.closure.nodes[row["number"]].partitions.items()))
+        photo = found.evidence[number]["image"] if row["number"] in found.closure.exemplars else None
+        graph.add_node(row["number"], **row, photo=photo, labels=painted(found.graphs[number], partition))
+    for arc in rows.links(tx, ABSTRACTS_TO, category=[found.stored.pgid]):
+        graph.add_edge(nodes[arc["source"]]["number"], nodes[arc["target"]]["number"], merges=arc["merges"])
+    return graph
+
+
+def abstraction_examples(tx: Transaction, name: str, number: int) -> list[Example]:
+    found = _class(tx, name)
+    if not 0 <= number < len(found.closure.nodes):
+        raise NotFoundError(f"The class {name!r} has no abstraction {number}; the query `abstractions` lists them.")
+    node = found.closure.nodes[number]
+    photos = copies(tx, [found.evidence[exemplar]["image"] for exemplar in node.partitions])
+    parts = {meta_region_name(region): np.arange(node.size) == region for region in range(node.size)}
+    shown = []
+    for exemplar, partition in node.partitions.items():
+        graph, photo = found.graphs[exemplar], photos[found.evidence[exemplar]["image"]].photo
+        labels = on_photo(graph.exemplar, painted(graph, partition))
+        shown.append(Example(photo, graph.exemplar.silhouette, labels, parts))
+    return shown
+
+
+def _class(tx: Transaction, name: str) -> Class:
+    if not isinstance((stored := categories.require(tx, name)).category, AbstractedCategory):
+        raise NotFoundError(f"The category {name!r} has no closure; only `partgraph abstract` makes one.")
+    return class_of(tx, stored)

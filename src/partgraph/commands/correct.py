@@ -1,38 +1,43 @@
-"""`review` and `judge`: asking about what is least certain, and learning from the answers."""
+"""`review`, `judge` and `merge`: asking about what is least certain, and learning from corrections."""
 
 import heapq
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from pycocotools import mask as coco
+from threadpoolctl import threadpool_limits
 
+from partgraph.commands import growing
 from partgraph.commands.browse import find_category, page
 from partgraph.commands.detector import Detector
 from partgraph.commands.examine import Standing, candidates, standing, stored
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.growing import require_learned
 from partgraph.commands.ingest import COMMIT_EVERY, restore
-from partgraph.commands.teaching import teach
-from partgraph.commands.workspace import Workspace, batches
-from partgraph.data.detections import Mask
-from partgraph.data.run_lengths import is_whole, sampled
-from partgraph.data.sights import Candidate, Review, Verdict
+from partgraph.commands.workspace import Workspace
+from partgraph.data.annotations import Annotation
+from partgraph.data.browsing import Candidate, Review, Verdict
+from partgraph.data.mask import Mask, is_whole, sampled
 from partgraph.data.vocabulary import THRESHOLD
-from partgraph.drawing.overlay import as_jpeg, overlay, overlay_name
+from partgraph.drawing.overlay import as_jpeg, overlay
 from partgraph.errors import NotFoundError, PartgraphError
-from partgraph.formats.output_folder import OutputFolder
-from partgraph.store import categories, rows, verdicts
+from partgraph.formats.output_folder import OutputFolder, overlay_name
+from partgraph.learning.corrections import corrected, found_again
+from partgraph.learning.supervision import mark
+from partgraph.store import categories, images, revisions, rows, verdicts
 from partgraph.store.detections import stored_mask
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.schema import LEARNED_FROM
 
 Box = Sequence[int]
+
+MERGE_BATCH = 32  # photos whose stored data is read at a time
 
 
 def doubt(score: float) -> float:
@@ -106,7 +111,9 @@ def _search(workspace: Workspace, name: str, keys: list[str], whole: bool = Fals
 
     detector, judged = workspace.store.read(pull)
     photos = (
-        item for batch in batches(keys, COMMIT_EVERY) for item in workspace.store.read(partial(stored, keys=batch))
+        item
+        for batch in batched(keys, COMMIT_EVERY, strict=False)
+        for item in workspace.store.read(partial(stored, keys=list(batch)))
     )
     with workspace.mapper(here=True) as mapper:
         found = mapper(lambda item: candidates(detector, item[0], restore(item[1])[0], judged, whole), photos)
@@ -142,3 +149,53 @@ def _meant(known: list[Mask], box: Box | None, photo: str) -> Mask:
             return known[overlaps.argmax()]
     boxes = ", ".join(" ".join(map(str, mask.box)) for mask in distinct[:20])
     raise NotFoundError(f"Say which outline in {photo} is meant, with one of these boxes: {boxes}.")
+
+
+def teach(
+    workspace: Workspace,
+    name: str,
+    key: str,
+    right: Sequence[Mask],
+    wrong: Sequence[Mask],
+    record: Callable[[Transaction, int], None],
+) -> int:
+    """Take all standing verdicts on a photo as labels. `record` is called with the new revision, before the commit."""
+
+    def work(tx: Transaction) -> int:
+        stored = categories.require(tx, name)
+        growing.require_learned(stored.category)
+        if not (found := images.load(tx, [key])):
+            raise NotFoundError(f"The store has no photo {key!r}; it may have been forgotten meanwhile.")
+        scene, image = restore(found[0])[0], rows.nodes(tx, "Image", pgid=[key])[0]
+        own = [Annotation(name, mask.box, mask) for mask in right]
+        marks = mark(scene.leaves, (image["width"], image["height"]), own, wrong=wrong, complete=False)
+        before = growing.evidence_of(tx, stored.pgid, [key]).get(key)
+        number = growing.add(tx, stored, [corrected(scene, before, marks)], f"judge {image['name']}")
+        record(tx, number)
+        return number
+
+    with threadpool_limits(1):
+        return workspace.store.write(work)
+
+
+def merge(workspace: Workspace, kept: str, absorbed: str) -> int:
+    """Fold the occurrences of one category into another, whose parts stay, and forget the first."""
+    if kept == absorbed:
+        raise PartgraphError("A category cannot be merged with itself; name two different ones.")
+    with threadpool_limits(1):
+        return workspace.store.write(partial(_merge, kept=kept, absorbed=absorbed))
+
+
+def _merge(tx: Transaction, kept: str, absorbed: str) -> int:
+    stored, other = categories.require(tx, kept), categories.require(tx, absorbed)
+    for item in (stored, other):
+        growing.require_learned(item.category)
+    findings = []
+    for batch in batched(revisions.current(tx, other.pgid), MERGE_BATCH, strict=False):
+        theirs = {item.photo: item for item in categories.read_evidence(tx, batch) if item.occurrences}
+        ours = growing.evidence_of(tx, stored.pgid, list(theirs))
+        for image in images.load(tx, list(theirs)):
+            findings.append(found_again(restore(image)[0], [e[image.key] for e in (ours, theirs) if image.key in e]))
+    number = growing.add(tx, stored, findings, f"merge {absorbed}")
+    categories.forget(tx, other, into=(stored.pgid, number))
+    return number

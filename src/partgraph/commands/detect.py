@@ -20,7 +20,7 @@ from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ResultFormat
 from partgraph.formats.decoding import room_for
 from partgraph.formats.output_folder import OVERLAYS
-from partgraph.formats.photos import PhotoFile, find_photos
+from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
 from partgraph.networks.backbone import Backbone
 from partgraph.store import detections, images, rows
@@ -39,7 +39,7 @@ class _Outcome:
 
 def detect(
     workspace: Workspace,
-    paths: list[Path],
+    paths: list[Given],
     out: Path | None,
     formats: list[ResultFormat],
     names: list[str],

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import logit
 
-from partgraph.commands.model_cache import Shelf
-from partgraph.data.category import Category
+from partgraph import commands
+from partgraph.commands.model_cache import ModelCache
+from partgraph.data.category import AbstractedCategory, TexelCategory
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array, Photo, Scene
 from partgraph.data.vocabulary import THRESHOLD, Level
@@ -21,6 +22,7 @@ from partgraph.networks.backbone import Backbone
 from partgraph.store.detections import Searched
 from partgraph.store.engine import Transaction
 from partgraph.store.store import Store
+from partgraph.texels.recognition import find_elements
 
 if TYPE_CHECKING:
     from partgraph.abstraction.generic_model import GenericModel
@@ -49,29 +51,34 @@ class Found:
 @dataclass(frozen=True)
 class Detector:
     searched: dict[str, Searched]
-    shelf: Shelf
-    classes: dict[str, "GenericModel"]
-    texels: list[Category]
+    cache: ModelCache
+    classes: dict[str, GenericModel]
+    texels: list[TexelCategory]
 
     @classmethod
-    def load(cls, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> "Detector":
+    def load(cls, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> Detector:
         """The named categories, or all. With a `store`, a model is read only once a photo might show it."""
-        shelf = Shelf(tx, names, store)
+        cache = ModelCache(tx, names, store)
         classes = {}
-        if abstracted := {name: item for name, item in shelf.stored.items() if item.category.closure}:
-            from partgraph.commands.classes import class_of
-
-            classes = {name: class_of(tx, item).model for name, item in abstracted.items()}
+        if abstracted := {
+            name: item for name, item in cache.stored.items() if isinstance(item.category, AbstractedCategory)
+        }:
+            classes = {name: commands.classes.class_of(tx, item).model for name, item in abstracted.items()}
         searched = {
             name: Searched(head["pgid"], head["revision"], classes[name].node if name in classes else None)
-            for name, head in shelf.heads.items()
+            for name, head in cache.heads.items()
         }
-        return cls(searched, shelf, classes, [item.category for item in shelf.stored.values() if item.category.texel])
+        return cls(
+            searched,
+            cache,
+            classes,
+            [item.category for item in cache.stored.values() if isinstance(item.category, TexelCategory)],
+        )
 
     def in_photo(self, photo: Photo, backbone: Backbone, search: Search, detailed: Photo | None = None) -> Found:
         """`detailed` is the photo at full size, in which texels are looked for."""
         scene = analyse(photo, backbone)
-        turned = turned_scenes(photo.pixels, scene, self.shelf.looks(), backbone) if search.rotations else []
+        turned = turned_scenes(photo.pixels, scene, self.cache.looks(), backbone) if search.rotations else []
         return self.in_scene(photo, scene, search, turned, detailed)
 
     def in_scene(
@@ -81,14 +88,12 @@ class Detector:
         likely = [
             self._recognised(photo, scene, found)
             for view in (scene, *turned)
-            for found in candidates(view, self.shelf.models(view, search.threshold), search.threshold)
+            for found in candidates(view, self.cache.models(view, search.threshold), search.threshold)
             if found.score >= search.threshold and (found.single >= SURELY_WHOLE or not search.whole)
         ]
         instances = winners([found for found in likely if found and found.score >= search.threshold])
         detections, owners, parts = render(photo, scene, instances, search.level)
         for category in self.texels:  # Elements may lie on an object, and do not compete with it.
-            from partgraph.texels.recognition import find_elements
-
             elements, numbers, tiles = find_elements(category, photo, search.threshold, detailed)
             owners, parts = np.where(numbers, numbers + len(detections), owners), np.where(numbers, tiles, parts)
             detections += elements
@@ -98,15 +103,8 @@ class Detector:
         """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
         if (model := self.classes.get(instance.model.category.name)) is None:
             return instance
-        from partgraph.abstraction.boundary_graph import RegionAdjacency
-        from partgraph.abstraction.oversegmentation import oversegment
-
         silhouette = snapped(photo.pixels, scene, instance.inside)
-        seen = (
-            model.recognise(RegionAdjacency(oversegment(photo.pixels, silhouette, scene.patches)))
-            if silhouette.any()
-            else None
-        )
+        seen = commands.classes.recognised(model, photo.pixels, silhouette, scene.patches)
         if not seen:
             return None
         odds = min(instance.kind, logit(seen.score))

@@ -1,17 +1,16 @@
 """One photo, looked at closely: its regions, and what the categories make of it."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from partgraph.commands.browse import copy_of, stored_regions
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.ingest import restore
 from partgraph.commands.workspace import Workspace
+from partgraph.data.browsing import Candidate, Regions, Verdict
 from partgraph.data.scene import Photo, Scene
-from partgraph.data.sights import Candidate, Regions, Verdict
 from partgraph.errors import PartgraphError
-from partgraph.formats.photos import find_photos
+from partgraph.formats.photos import Given, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.store import images, rows, verdicts
 from partgraph.store.engine import Transaction
@@ -34,7 +33,7 @@ def explain(workspace: Workspace, photo: str) -> list[Candidate]:
     return candidates(detector, copy, restore(image)[0], judged) if detector else []
 
 
-def preview(workspace: Workspace, paths: list[Path]) -> tuple[Regions, list[Candidate]]:
+def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Candidate]]:
     if len(files := find_photos(paths)) > 1:
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
     photo, detector = files[0].read(), workspace.store.read(_detector)

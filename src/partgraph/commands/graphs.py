@@ -1,19 +1,14 @@
-"""Stored hierarchies and categories as networkx graphs, and `show`."""
+"""Stored hierarchies and categories as networkx graphs."""
 
 from pathlib import Path
 
 import networkx as nx
-from PIL import Image
 
-from partgraph.commands.browse import examples, find_category
-from partgraph.commands.classes import draw_closure, pictured
-from partgraph.drawing.diagram import EXAMPLES, diagram, example
+from partgraph.commands.browse import find_category
 from partgraph.formats.photos import PhotoFile
 from partgraph.store import images, revisions, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
-
-EXAMPLE_PHOTOS = 32  # the latest, from which crops are taken
 
 
 def find_photo(tx: Transaction, photo: str) -> Row:
@@ -46,22 +41,3 @@ def _graph(tx: Transaction, owner: Row, key: str, links: tuple[Link, Link], **am
         for row in rows.links(tx, link, "source", **among):
             graph.add_edge(nodes[row.pop("source")][key], nodes[row.pop("target")][key], link.type, **row)
     return graph
-
-
-def show(tx: Transaction, name: str) -> Image.Image:
-    graph = category_graph(tx, name)
-    if graph.graph["kind"] == "abstracted":
-        return draw_closure(*pictured(tx, name))
-    whole, *parts = graph
-    coarse = [part for part in parts if graph.nodes[part]["coarse"]]
-    fine = [part for part in parts if graph.nodes[part]["fine"] and part not in coarse]
-    columns = [column for column in ([whole], coarse, fine) if column]
-    shown = examples(tx, name, 0, EXAMPLE_PHOTOS)
-    crops = {
-        part: [
-            example(e.photo.pixels, e.mask(part), e.outline) for e in [e for e in shown if part in e.parts][:EXAMPLES]
-        ]
-        for column in columns
-        for part in column
-    }
-    return diagram(graph, columns, crops)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from partgraph.data.category import Category, Evidence
+from partgraph.data.category import AbstractedCategory, Category, Evidence, TexelCategory
+from partgraph.detection.part_graph import part_graph
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import Finding, fold, unfold
 from partgraph.store import categories, codec, revisions, rows
-from partgraph.store.engine import Transaction
+from partgraph.store.engine import Row, Transaction
 
 
-def commit(tx: Transaction, pgid: str | None, blank: Category, findings: Sequence[Finding]) -> list[bool]:
+def commit_findings(tx: Transaction, pgid: str | None, blank: Category, findings: Sequence[Finding]) -> list[bool]:
     """Fold into the category as it is now: another process may have changed it, or the photos, since it was pulled.
 
     The result has an item for each finding that counted: whether its photo shows the category.
@@ -28,6 +29,18 @@ def commit(tx: Transaction, pgid: str | None, blank: Category, findings: Sequenc
     return [bool(finding.occurrences) for finding in findings]
 
 
+def commit(tx: Transaction, pgid: str, category: Category, action: str, base: int) -> int:
+    """Store a category and its parts as its next revision, without new evidence, and return that revision."""
+    return categories.commit(tx, pgid, category, part_graph(category.union, category.part_names), action, base)
+
+
+def grow(
+    tx: Transaction, pgid: str, before: Category, after: Category, new: Sequence[Evidence], action: str | None = None
+) -> list[Row]:
+    """Store `after`, which is `before` and the `new` evidence, and return the new Evidence nodes."""
+    return categories.grow(tx, pgid, before, after, part_graph(after.union, after.part_names), new, action=action)
+
+
 def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding], action: str | None = None) -> int:
     """Commit findings in place of what the category had from their photos, and return the revision."""
     category, gone = stored.category, evidence_of(tx, stored.pgid, [finding.scene.key for finding in findings])
@@ -40,7 +53,7 @@ def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding],
         )
     grown, evidence = fold(category, findings)
     # A relink follows, and needs no help in finding the earlier evidence of new parts.
-    categories.grow(tx, stored.pgid, grown if gone else category, grown, evidence, action=action)
+    grow(tx, stored.pgid, grown if gone else category, grown, evidence, action)
     if gone:
         categories.relink(tx, stored.pgid, grown, revisions.current(tx, stored.pgid))
     return grown.revision + 1
@@ -55,9 +68,9 @@ def evidence_of(tx: Transaction, pgid: str, keys: list[str]) -> dict[str, Eviden
 
 
 def require_learned(category: Category) -> None:
-    if category.closure:
+    if isinstance(category, AbstractedCategory):
         raise PartgraphError(f"The category {category.name!r} was abstracted; grow it with `partgraph abstract`.")
-    if category.texel:
+    if isinstance(category, TexelCategory):
         raise PartgraphError(f"The category {category.name!r} is a texel; grow it with `partgraph texels`.")
 
 

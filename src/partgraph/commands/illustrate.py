@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from partgraph.commands.browse import copies, regions_of
-from partgraph.data.run_lengths import sampled
-from partgraph.data.sights import Crop
+from partgraph.data.browsing import Crop
+from partgraph.data.mask import sampled
 from partgraph.store import rows
 from partgraph.store.detections import stored_mask
 from partgraph.store.engine import Row, Transaction

@@ -1,31 +1,35 @@
 """`ingest`: photos into the store, and scenes back out of it."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
-from typing import TypeVar
 
-from partgraph.commands.workspace import Workspace, batches, valid_name
+import numpy as np
+
+from partgraph.commands.workspace import Workspace
+from partgraph.data.browsing import Regions
 from partgraph.data.results import Ingested
-from partgraph.data.scene import Hierarchy, Photo, Scene, Tree
+from partgraph.data.scene import Hierarchy, Patches, Photo, Scene, Tree
+from partgraph.data.text import valid_name
+from partgraph.detection.subgraphs import Subgraph, subgraph
 from partgraph.errors import UnreadablePhotoError
-from partgraph.formats.photos import PhotoFile, find_photos
+from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.ingest.leaves import find_leaves, working_copy
 from partgraph.learning.discovery import Mapper, Sighting, sighting
 from partgraph.networks.backbone import Backbone
-from partgraph.store import codec, images, rows
+from partgraph.store import codec, hierarchies, images, rows
 from partgraph.store.images import NewImage, StoredImage
-
-T = TypeVar("T")
 
 COMMIT_EVERY = 16  # photos; a kill loses no more than these, and the store is locked for well under a second
 
 log = logging.getLogger("partgraph")
 
 
-def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leave_out: Path | None = None) -> Ingested:
+def ingest(workspace: Workspace, paths: list[Given], collection: str | None, leave_out: Path | None = None) -> Ingested:
     store, files, skipped = workspace.store, find_photos(paths, leave_out), list[str]()
     if collection is not None:
         valid_name(collection)
@@ -40,7 +44,7 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
         work = partial(_read, workspace.backbone(len(new)))
         with workspace.mapper(len(new)) as mapper:
             prepared = readable(mapper, work, workspace.for_workers(new), skipped)
-            for batch in batches(workspace.track(prepared, "Ingesting", len(new)), COMMIT_EVERY):
+            for batch in batched(workspace.track(prepared, "Ingesting", len(new)), COMMIT_EVERY, strict=False):
                 if not keys:
                     store.create(backbone_name)
                 store.write(partial(images.add, images=batch))
@@ -51,7 +55,7 @@ def ingest(workspace: Workspace, paths: list[Path], collection: str | None, leav
     return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), copies)
 
 
-def readable(
+def readable[T](
     mapper: Mapper, work: Callable[[PhotoFile], T], files: Iterable[PhotoFile], skipped: list[str]
 ) -> Iterator[T]:
     """The result of `work` on each file. An unreadable one is named in the log and in `skipped`."""
@@ -63,7 +67,7 @@ def readable(
             yield result
 
 
-def _attempt(work: Callable[[PhotoFile], T], file: PhotoFile) -> T | UnreadablePhotoError:
+def _attempt[T](work: Callable[[PhotoFile], T], file: PhotoFile) -> T | UnreadablePhotoError:
     try:
         return work(file)
     except UnreadablePhotoError as error:
@@ -92,3 +96,23 @@ def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
 
 def sighted(image: StoredImage) -> Sighting:
     return sighting(*restore(image))
+
+
+def searchable(photo: Photo, patches: Callable[[], Patches]) -> tuple[Scene, Regions, hierarchies.Indexed]:
+    """A new photo's scene and regions, rounded as the store would, so that it finds the same before and after."""
+    scene = analyse(photo, lambda pixels, count=0: patches())
+    tree, boxes = scene.tree, images.region_boxes(scene, scene.tree, photo.size)
+    regions = hierarchies.unpack(hierarchies.pack(hierarchies.indexed(scene, describe(scene, tree), boxes)))
+    copy = replace(photo, pixels=working_copy(photo.pixels))
+    return scene, Regions(copy, tree.parent, regions.hierarchy.neighbours, scene.leaves.labels, tree.members), regions
+
+
+def within_box(scene: Scene, size: tuple[int, int], box: Sequence[int]) -> Subgraph:
+    """The subgraph in a box of a photo of this size."""
+    labels = scene.leaves.labels
+    scale, mask = np.divide(labels.shape[::-1], size), np.zeros(labels.shape, bool)
+    (left, top), (right, bottom) = np.floor(box[:2] * scale), np.ceil(np.add(box[:2], box[2:]) * scale)
+    mask[int(top) : int(bottom), int(left) : int(right)] = True
+    inside = scene.leaves.under(mask)
+    inside[np.bincount(labels[mask]).argmax()] = True  # A box can be smaller than a leaf.
+    return subgraph(scene, inside)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from partgraph.commands.workspace import valid_name
 from partgraph.data.annotations import Annotation
 from partgraph.data.results import Ingested
 from partgraph.data.scene import Scene
+from partgraph.data.text import valid_name
 from partgraph.errors import LabelError
 from partgraph.formats.labels import Labels
 from partgraph.learning.supervision import Marks, mark

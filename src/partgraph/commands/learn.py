@@ -5,17 +5,23 @@ from pathlib import Path
 from partgraph.commands.ingest import ingest
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.runs import Run
-from partgraph.commands.workspace import Workspace, valid_name
+from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Growth, Learned
+from partgraph.data.text import valid_name
 from partgraph.errors import NotFoundError, NothingToLearnError
 from partgraph.formats.labels import Labels
+from partgraph.formats.photos import Given
 from partgraph.learning.discovery import FEWEST_PHOTOS
 from partgraph.queries.asking import summaries
 from partgraph.store import images, rows
 
 
 def learn(
-    workspace: Workspace, paths: list[Path] | None, name: str | None, collection: str | None, labels: Path | None = None
+    workspace: Workspace,
+    paths: list[Given] | None,
+    name: str | None,
+    collection: str | None,
+    labels: Path | None = None,
 ) -> Learned:
     if paths == []:
         raise NothingToLearnError("The list of photos is empty; give some, or no list to learn from the stored ones.")

@@ -6,17 +6,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from partgraph.data.category import Category
+from partgraph.data.category import Category, TexelCategory
 from partgraph.data.scene import Scene
 from partgraph.detection.model import Model
 from partgraph.detection.screening import Prospect, plausible
 from partgraph.errors import NotFoundError
-from partgraph.store import categories, revisions, rows, taxonomy
+from partgraph.store import categories, revisions, rows
 from partgraph.store.engine import Transaction
 from partgraph.store.store import Store
 
 
-class Shelf:
+class ModelCache:
     def __init__(self, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> None:
         """The named categories, or all. Without a `store` to return to, every model is read now."""
         listed = {row["name"]: row for row in rows.nodes(tx, "Category")}
@@ -25,7 +25,7 @@ class Shelf:
         self.heads = {name: listed[name] for name in sorted(set(names) or listed) if listed[name]["occurrences"]}
         if not self.heads:
             raise NotFoundError("There is no learned category to look for; run `partgraph learn` first.")
-        wholes = taxonomy.wholes(tx, [row["pgid"] for row in self.heads.values()]) if store else {}
+        wholes = categories.wholes(tx, [row["pgid"] for row in self.heads.values()]) if store else {}
         self._waiting = [
             Prospect.of(name, wholes[row["pgid"]], row["occurrences"])
             for name, row in self.heads.items()
@@ -35,7 +35,11 @@ class Shelf:
         self.stored = {
             name: categories.require(tx, name) for name, row in self.heads.items() if row["pgid"] not in wholes
         }
-        self._models = {name: Model(item.category) for name, item in self.stored.items() if not item.category.texel}
+        self._models = {
+            name: Model(item.category)
+            for name, item in self.stored.items()
+            if not isinstance(item.category, TexelCategory)
+        }
         self._store, self._lock = store, threading.Lock()
 
     def looks(self) -> list[Model | Prospect]:

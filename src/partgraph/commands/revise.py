@@ -2,16 +2,16 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
 from threadpoolctl import threadpool_limits
 
-from partgraph.commands import merges
+from partgraph.commands import growing
 from partgraph.commands.classes import restore_closure
-from partgraph.commands.workspace import valid_name
 from partgraph.data.category import Category
+from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import refold
@@ -40,7 +40,7 @@ def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
             raise PartgraphError(f"The name {new!r} belongs to another part of {name!r}; choose a different one.")
         renamed = replace(category, part_names=category.part_names | {ids[part]: new})
         action = f"rename part {part} to {new}"
-    return categories.commit(tx, stored.pgid, renamed, action, base=category.revision)
+    return growing.commit(tx, stored.pgid, renamed, action, base=category.revision)
 
 
 def rollback(tx: Transaction, name: str, number: int | None) -> int:
@@ -49,8 +49,8 @@ def rollback(tx: Transaction, name: str, number: int | None) -> int:
         number = max((r.number for r in history[:-1] if r.action != FORGOTTEN), default=0)
     if not 1 <= number <= len(history) or history[number - 1].action == FORGOTTEN:
         raise NotFoundError(f"The category {name!r} has no model at revision {number}; `partgraph history` lists them.")
-    parted = merges.undone(tx, history, number)
-    for absorbed, merge in merges.redone(tx, history, number).items():
+    parted = _undone_merges(tx, history, number)
+    for absorbed, merge in _redone_merges(tx, history, number).items():
         categories.forget(tx, categories.require(tx, absorbed), into=(history[0].category, merge))
         log.info("%s is merged into %s again.", absorbed, history[number - 1].name)
     new = _return_to(tx, history, number)
@@ -76,24 +76,24 @@ def rebuild(tx: Transaction, history: list[Revision], target: Revision, action: 
     width = DESCRIPTOR_WIDTHS[tx.run(statements.HEADER)[0]["backbone"]]
     blank = Category.blank(target.name, width)
     blank = replace(blank, part_names=target.part_names, next_part=history[-1].next_part, revision=len(history))
-    blank = replace(blank, texel=target.texel)
     counted = revisions.evidence(tx, history, target.number)
     evidence = (
         (item, codec.unpack_patches(codec.load(tx, item.photo))) for item in categories.read_evidence(tx, counted)
     )
     with threadpool_limits(1):  # as in learning, so that sums round alike
         category = refold(blank, evidence, target.parts)
-    category = replace(category, closure=len(history) + 1 if target.closure and counted else 0)
+    closure = len(history) + 1 if target.closure and counted else 0
+    category = categories.of_kind(category, closure, target.texel)
     pgid, (left, line) = target.category, (revisions.line(history, n) for n in (len(history), target.number))
     if left != line:
         detections.set_aside(tx, pgid, left)
-    number = categories.commit(tx, pgid, category, action, base=target.number)
+    number = growing.commit(tx, pgid, category, action, base=target.number)
     stashes.keep_links(tx, pgid, line, {SHOWS_META: rows.links(tx, SHOWS_META, category=[pgid])})
     categories.erase_closure(tx, pgid)
-    if category.closure:
+    if closure:
         restore_closure(tx, pgid, target.closure, number, counted)
     categories.relink(tx, pgid, category, counted)
-    stashes.restore(tx, pgid, line, _fitting(tx, history, category.closure))
+    stashes.restore(tx, pgid, line, _fitting(tx, history, closure))
     return number
 
 
@@ -121,3 +121,37 @@ def _require_free(tx: Transaction, name: str) -> None:
 
 def _taken(name: str) -> PartgraphError:
     return PartgraphError(f"There is already a category {name!r}; rename or forget that one first.")
+
+
+def _undone_merges(tx: Transaction, history: list[Revision], number: int) -> list[list[Revision]]:
+    """The histories of the categories that are still absorbed, by merges that revision `number` does not have."""
+    counted, line = set(revisions.chain(history, number)), revisions.line(history, number)
+    return [
+        other
+        for other, end, merge in _absorbed(tx, history)
+        if end == other[-1] and merge not in counted and revisions.line(history, merge) == line
+    ]
+
+
+def _redone_merges(tx: Transaction, history: list[Revision], number: int) -> dict[str, int]:
+    """By name, the categories that are unchanged since they were parted from a merge that revision `number` has."""
+    last = len(history) - (history[-1].action == FORGOTTEN)
+    regained = set(revisions.chain(history, number)) - set(revisions.chain(history, last))
+    return {
+        other[-1].name: merge
+        for other, end, merge in _absorbed(tx, history)
+        if merge in regained and _origin(other, len(other)) == _origin(other, end.number - 1)
+    }
+
+
+def _absorbed(tx: Transaction, history: list[Revision]) -> Iterator[tuple[list[Revision], Revision, int]]:
+    """Each time that a category went into this one: its history, its revision then, and the merge's revision."""
+    for pgid in sorted(rows.distinct(tx, "Revision", "category", action=[FORGOTTEN])):
+        for end in (other := revisions.history(tx, pgid)):
+            if end.into and end.into[0] == history[0].category and end.into[1] <= len(history):
+                yield other, end, end.into[1]
+
+
+def _origin(history: list[Revision], number: int) -> int:
+    """The revision that this one is equal to, and that is no rollback."""
+    return next(n for n in revisions.chain(history, number) if not history[n - 1].action.startswith(ROLLBACK))

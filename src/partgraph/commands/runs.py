@@ -9,7 +9,7 @@ from partgraph.commands import growing
 from partgraph.commands.ingest import restore, sighted
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.workspace import Workspace
-from partgraph.data.category import Category
+from partgraph.data.category import Category, LearnedCategory, TexelCategory
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.model import Model
 from partgraph.detection.screening import plausible
@@ -66,8 +66,8 @@ class Run:
         """Let each category take its own from a batch. Returns the photos, and the categories that took part."""
         found = self.store.read(lambda tx: [categories.load(tx, name) for name in names])
         known = [item.category for item in found if item and item.category.union.occurrences]
-        kinds = {item.name: Kind.of(item.union) for item in known if not item.texel}
-        photos, models = self._photos(keys), [Model(item) for item in known if not item.closure and not item.texel]
+        kinds = {item.name: Kind.of(item.union) for item in known if not isinstance(item, TexelCategory)}
+        photos, models = self._photos(keys), [Model(item) for item in known if isinstance(item, LearnedCategory)]
         likely = [plausible(photo.scene, models) for photo in photos]
         for model in models:
             name = model.category.name
@@ -118,7 +118,9 @@ class Run:
             self._commit(name, pgid, findings)
 
     def _commit(self, name: str, pgid: str | None, findings: list[Finding]) -> None:
-        showing = self.store.write(partial(growing.commit, pgid=pgid, blank=self._blank(name), findings=findings))
+        showing = self.store.write(
+            partial(growing.commit_findings, pgid=pgid, blank=self._blank(name), findings=findings)
+        )
         self.examined[name] += len(showing)
         self.showing[name] += sum(showing)
 
@@ -129,7 +131,7 @@ class Run:
         return stored.pgid, stored.category
 
     def _blank(self, name: str) -> Category:
-        return Category.blank(name, self.width)
+        return LearnedCategory.blank(name, self.width)
 
     def _photos(self, keys: list[str]) -> list[Sighting]:
         return list(self.mapper(sighted, self.store.read(partial(images.load, keys=keys)))) if keys else []

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
-import numpy as np
-
+from partgraph import commands
 from partgraph.commands.browse import stored_regions
-from partgraph.commands.workspace import Workspace, batches
-from partgraph.data.relations import Resemblance
+from partgraph.commands.workspace import Workspace
+from partgraph.data.browsing import Regions
+from partgraph.data.rows import Resemblance
 from partgraph.data.scene import Array, Photo, Scene
-from partgraph.data.sights import Regions
 from partgraph.drawing.contact_sheet import Tile, contact_sheet, cut_out
 from partgraph.errors import PartgraphError
-from partgraph.formats.photos import HeldPhoto, PhotoFile, find_photos
-from partgraph.formats.picture_file import require_picture_name, save_picture
+from partgraph.formats import require_picture_name
+from partgraph.formats.photos import Given, PhotoFile, find_photos
+from partgraph.formats.picture_file import save_picture
 from partgraph.relations.similarity import Example, boxed_region, distinct_regions, likeliest, salient_region, subtree
 from partgraph.store import hierarchies, images, rows
 from partgraph.store.engine import Row, Transaction
@@ -44,16 +45,15 @@ class _Subject:
 
 
 def similar(
-    workspace: Workspace, photo: Path, box: Sequence[int] | None, top: int, out: Path | None, save: bool
+    workspace: Workspace, photo: Given, box: Sequence[int] | None, top: int, out: Path | None, save: bool
 ) -> list[Resemblance]:
     if not 1 <= top <= MOST:
         raise PartgraphError(f"The number of results lies between 1 and {MOST}.")
-    on_disk = not isinstance(photo, HeldPhoto) and photo.exists()
-    if on_disk and photo.is_dir():
+    if isinstance(photo, Path) and photo.is_dir():
         raise PartgraphError(f"{photo} is a folder; give one photo as the example.")
     if out:
         require_picture_name(out)
-        if on_disk and out.exists() and out.samefile(photo):
+        if isinstance(photo, Path) and photo.exists() and out.exists() and out.samefile(photo):
             raise PartgraphError(f"The example {photo} would be written over; give another --out.")
     store, subject = workspace.store, _subject(workspace, photo, save)
     example, inside, box = _example(workspace, subject, None if box is None else _clipped(box, subject.photo.size))
@@ -71,8 +71,8 @@ def similar(
     return found
 
 
-def _subject(workspace: Workspace, photo: Path, save: bool) -> _Subject:
-    if not isinstance(photo, HeldPhoto) and not photo.exists():
+def _subject(workspace: Workspace, photo: Given, save: bool) -> _Subject:
+    if isinstance(photo, Path) and not photo.exists():
         return workspace.store.read(lambda tx: _stored(tx, images.find(tx, photo.as_posix())))
     (file,) = find_photos([photo])
     key = file.key()
@@ -88,17 +88,8 @@ def _new(workspace: Workspace, file: PhotoFile, save: bool) -> _Subject:
     read = file.read()
     with ThreadPoolExecutor(1) as pool:  # The backbone works while the rest is imported, and the leaves are found.
         patches = pool.submit(lambda backbone: backbone(read.pixels), workspace.backbone(1))
-        from partgraph.commands.ingest import for_store
-        from partgraph.ingest.hierarchy import analyse, describe
-        from partgraph.ingest.leaves import working_copy
-
-        scene = analyse(read, lambda pixels, count=0: patches.result())
-    tree, boxes = scene.tree, images.region_boxes(scene, scene.tree, read.size)
-    # Rounded as the store rounds them, so that a photo finds the same before and after it is stored.
-    regions = hierarchies.unpack(hierarchies.pack(hierarchies.indexed(scene, describe(scene, tree), boxes)))
-    copy = replace(read, pixels=working_copy(read.pixels))
-    shown = Regions(copy, tree.parent, regions.hierarchy.neighbours, scene.leaves.labels, tree.members)
-    return _Subject(shown, regions, scene, for_store(read, scene) if save else None)
+        scene, shown, regions = commands.ingest.searchable(read, patches.result)
+    return _Subject(shown, regions, scene, commands.ingest.for_store(read, scene) if save else None)
 
 
 def _clipped(box: Sequence[int], size: tuple[int, int]) -> list[int]:
@@ -118,30 +109,22 @@ def _example(workspace: Workspace, subject: _Subject, box: Sequence[int] | None)
     elif (boxed := boxed_region(boxes, salience, box)) is not None:
         region = boxed
     else:
-        from partgraph.commands.ingest import restore
-        from partgraph.detection.subgraphs import subgraph
-
-        scene = subject.scene or restore(workspace.store.read(lambda tx: images.load(tx, [subject.photo.key]))[0])[0]
-        labels = scene.leaves.labels
-        scale, mask = np.divide(labels.shape[::-1], subject.photo.size), np.zeros(labels.shape, bool)
-        (left, top), (right, bottom) = np.floor(box[:2] * scale), np.ceil(np.add(box[:2], box[2:]) * scale)
-        mask[int(top) : int(bottom), int(left) : int(right)] = True
-        inside = scene.leaves.under(mask)
-        inside[np.bincount(labels[mask]).argmax()] = True  # A box can be smaller than a leaf.
-        found = subgraph(scene, inside)
-        return Example(found.graph, found.root), inside, list(box)
+        pull = partial(images.load, keys=[subject.photo.key])
+        scene = subject.scene or commands.ingest.restore(workspace.store.read(pull)[0])[0]
+        found = commands.ingest.within_box(scene, subject.photo.size, box)
+        return Example(found.graph, found.root), found.inside, list(box)
     return subtree(hierarchy, region), subject.shown.members[region], list(box)
 
 
 def _ranked(tx: Transaction, example: Example, own: str, top: int) -> list[Resemblance]:
     count, width = SHORTLIST * top, example.graph.descriptors.shape[1]
-    keys = batches((key for key in rows.pgids(tx, "Image") if key != own), BATCH)
-    rough = (item for batch in keys for item in hierarchies.rough_looks(tx, batch, width))
+    keys = batched((key for key in rows.pgids(tx, "Image") if key != own), BATCH, strict=False)
+    rough = (item for batch in keys for item in hierarchies.rough_looks(tx, list(batch), width))
     loaded, shortlist = hierarchies.load_many(tx, likeliest(example, rough, SECOND_LOOK * count)), []
     names = {row["pgid"]: row["name"] for row in rows.nodes(tx, "Image", pgid=list(loaded))}
     for key in names:
         hierarchy = loaded[key].hierarchy
-        alike = example.likeness(hierarchy.descriptors if width else hierarchy.properties)
+        alike = example.likeness(hierarchy.features)
         shortlist += [(-float(alike[region]), key, region) for region in distinct_regions(hierarchy.tree, alike, top)]
     found = []
     for unlike, key, region in sorted(shortlist)[:count]:

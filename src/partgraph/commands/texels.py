@@ -3,29 +3,48 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
+import numpy as np
+
+from partgraph.commands import growing
 from partgraph.commands.growing import starting_point
-from partgraph.commands.ingest import COMMIT_EVERY, readable
+from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
-from partgraph.commands.texel_photos import UNNAMED, Examined, Outcome, count_unnamed, examine, report
-from partgraph.commands.workspace import Workspace, valid_name
-from partgraph.data.category import Category
-from partgraph.data.textures import Texels, TexturedArea
+from partgraph.commands.workspace import Workspace
+from partgraph.data.category import Category, TexelCategory
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.mask import Mask
+from partgraph.data.results import Texels, TexturedArea
+from partgraph.data.scene import Array, Photo, Scene
+from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
+from partgraph.drawing.overlay import texture_picture
 from partgraph.errors import NothingToLearnError, PartgraphError
 from partgraph.formats import ResultFormat
+from partgraph.formats.decoding import room_for
 from partgraph.formats.output_folder import OVERLAYS
-from partgraph.formats.photos import find_photos
-from partgraph.formats.result_files import TEXTURE_ENTRIES, Encoder, ResultFiles
-from partgraph.formats.texture_files import with_textures
+from partgraph.formats.photos import Given, PhotoFile, find_photos
+from partgraph.formats.result_files import TEXTURE_ENTRIES, Encoded, Encoder, ResultFiles
+from partgraph.formats.texture_files import areas_png, centres, with_textures
+from partgraph.ingest.hierarchy import analyse
+from partgraph.networks.backbone import Backbone
 from partgraph.queries.asking import summaries
 from partgraph.store import categories, detections, images
 from partgraph.store.engine import Transaction
+from partgraph.texels.areas import resampled
+from partgraph.texels.discovery import MOST_TEXELS, Texture, discover
 from partgraph.texels.evidence import is_same_element, rematched, taught
 from partgraph.texels.model import Texel
+from partgraph.texels.rendering import Canvas
+from partgraph.texels.windows import reduced
+
+UNNAMED = "texel"
+SHOWN_PIXELS = 6_000_000  # Larger photos are searched in full, but drawn, and their colours measured, reduced.
+MOST_AREAS = 255  # in a photo, which is what its mask can number
 
 HELD_ELEMENTS = 5000  # A batch is committed once it holds so many, at about 15 kB each.
 
@@ -33,9 +52,72 @@ HELD_ELEMENTS = 5000  # A batch is committed once it holds so many, at about 15 
 log = logging.getLogger("partgraph")
 
 
+@dataclass(frozen=True)
+class Examined:
+    file: PhotoFile
+    photo: Photo  # at no more than SHOWN_PIXELS
+    textures: list[Texture]
+    stored: tuple[Scene, images.NewImage] | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    photo: PhotoDetections
+    areas: list[TexturedArea]
+    files: tuple[Encoded, bytes] | None
+
+
+def examine(threshold: float, backbone: Backbone | None, file: PhotoFile) -> Examined:
+    """With a backbone, the photo is to teach one category: its dominant element alone is sought."""
+    photo = file.read()
+    with room_for(photo.size):
+        pixels = file.in_full(photo).pixels
+        textures = discover(pixels, threshold, 1 if backbone else MOST_TEXELS)
+        examined = Examined(file, replace(photo, pixels=reduced(pixels, SHOWN_PIXELS)), textures)
+    if backbone and textures:
+        scene = analyse(photo, backbone)
+        return replace(examined, stored=(scene, for_store(photo, scene)))
+    return examined
+
+
+def count_unnamed(threshold: float, encoder: Encoder | None, file: PhotoFile) -> Outcome:
+    return report(examine(threshold, None, file), Category.blank(UNNAMED, 0), encoder)
+
+
+def report(examined: Examined, category: Category, encoder: Encoder | None) -> Outcome:
+    photo = examined.photo
+    with room_for(photo.size):
+        canvas, numbers = Canvas(photo, photo.size[::-1]), np.zeros(photo.size[::-1], np.uint8)
+        areas: list[TexturedArea] = []
+        for kind, texture in enumerate(examined.textures, 1):
+            first = len(canvas.detections)
+            canvas.add(category, texture.texel, texture.elements)
+            x, y = centres(canvas.detections[first:]).astype(int).T
+            for inside in _free_areas(texture, numbers):
+                if len(areas) < MOST_AREAS and inside.any():
+                    numbers[inside] = len(areas) + 1
+                    held = tuple((np.flatnonzero(inside[y, x]) + first + 1).tolist())
+                    areas.append(TexturedArea(photo.name, len(areas) + 1, kind, held, Mask.from_array(inside)))
+        result = PhotoDetections(photo.key, photo.name, photo.size, tuple(canvas.detections))
+        if not encoder:
+            return Outcome(result, areas, None)
+        picture = texture_picture(photo.pixels, canvas.owners, resampled(numbers, photo.pixels.shape))
+        # One part is the whole element, and needs no row or shape of its own.
+        plain = replace(
+            result, detections=tuple(replace(d, parts=d.parts if d.parts[1:] else ()) for d in result.detections)
+        )
+        return Outcome(result, areas, (encoder.encode(examined.file, plain, photo.pixels, picture), areas_png(numbers)))
+
+
+def _free_areas(texture: Texture, numbers: Array) -> Iterator[Array]:
+    """Each of a texture's areas at full size, less what earlier textures have."""
+    for number in range(1, texture.areas.max() + 1):
+        yield resampled(texture.areas == number, numbers.shape) & (numbers == 0)
+
+
 def texels(
     workspace: Workspace,
-    paths: list[Path],
+    paths: list[Given],
     out: Path | None,
     name: str | None,
     formats: list[ResultFormat],
@@ -89,7 +171,7 @@ def _named(workspace: Workspace, name: str, encoder: Encoder | None, examined: I
         if not store.backbone():
             store.create(backbone)
         stored, showing = store.write(partial(_grow, blank=blank, batch=batch))
-        outcomes, texel = [], Texel.of(stored.category)
+        outcomes, texel = [], Texel.of(cast(TexelCategory, stored.category))
         for one in batch:
             if one.photo.key in showing:
                 outcomes.append(
@@ -117,7 +199,7 @@ def _batches(examined: Iterable[Examined]) -> Iterator[list[Examined]]:
 
 
 def _texel_category(tx: Transaction, name: str) -> categories.Stored | None:
-    if (stored := categories.load(tx, name)) and not stored.category.texel:
+    if (stored := categories.load(tx, name)) and not isinstance(stored.category, TexelCategory):
         raise PartgraphError(f"The category {name!r} is not a texel; give another --name.")
     return stored
 
@@ -136,5 +218,5 @@ def _grow(tx: Transaction, blank: Category, batch: list[Examined]) -> tuple[cate
             showing.add(one.photo.key)
     if evidence:
         images.add(tx, new)
-        categories.grow(tx, stored.pgid, stored.category, category, evidence)
+        growing.grow(tx, stored.pgid, stored.category, category, evidence)
     return categories.require(tx, blank.name), showing & {one.photo.key for one in batch if one.textures}

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 
-from partgraph.commands.workspace import Workspace, batches
+from partgraph.commands.upkeep import complete_photos
+from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Moved
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.errors import PartgraphError
@@ -56,8 +57,8 @@ def import_(workspace: Workspace, path: Path) -> Moved:
         for pgid in manifest["categories"]:
             store.read(partial(_is_new, file=file, pgid=pgid))
         keys, old = manifest["images"], manifest["format"] == 1
-        split = workspace.track(batches(keys, BATCH), "Importing", -(-len(keys) // BATCH))
-        photos = sum(store.write(partial(_add_images, file=file, keys=batch, old=old)) for batch in split)
+        split = workspace.track(batched(keys, BATCH, strict=False), "Importing", -(-len(keys) // BATCH))
+        photos = sum(store.write(partial(_add_images, file=file, keys=list(batch), old=old)) for batch in split)
         if not old:
             store.write(partial(_add_searches, file=file))
         for collection, members in manifest["collections"].items():
@@ -70,8 +71,6 @@ def _add_images(tx: Transaction, file: archive.Archive, keys: list[str], old: bo
     new = sorted(set(keys) - set(rows.pgids(tx, "Image", pgid=keys)))
     transfer.write_records(tx, chain.from_iterable(file.read(f"images/{key}") for key in new))
     if old:
-        from partgraph.store.migration import complete_photos
-
         complete_photos(tx, new)
     return len(new)
 

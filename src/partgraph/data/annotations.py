@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 
 Size = tuple[int, int]  # width and height
 

@@ -1,7 +1,7 @@
-"""A learned category: sums over its evidence, from which every statistic of the model follows."""
+"""Categories: sums over their evidence, from which every statistic of a model follows."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Evidence:
     occurrences: tuple[Occurrence, ...]
     exemplar: Exemplar | None = None  # in an abstracted class
     lesson: Lesson | None = None
-    texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `Category.texel`
+    texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `TexelCategory.texel`
     cores: Cores | None = None
 
     @property
@@ -90,7 +90,7 @@ class Union:
     strength: Array  # (nodes, nodes)
 
     @classmethod
-    def blank(cls, ids: Array, width: int, born: int = 0) -> "Union":
+    def blank(cls, ids: Array, width: int, born: int = 0) -> Union:
         """Nodes that no occurrence supports yet."""
         count, columns = len(ids), len(PROPERTIES)
         shapes = [(2,), (), (columns,), (columns,), (width,), (width + 1,), *[(count,)] * 4]
@@ -124,22 +124,57 @@ class FigureGround:
 
 @dataclass(frozen=True)
 class Category:
+    """What every kind of category has: a graph-union, and what tells its figure from the ground."""
+
     name: str
     union: Union
     figure_ground: FigureGround
     part_names: dict[int, str] = field(default_factory=dict)  # those that users gave, by part id
     next_part: int = WHOLE + 1
     revision: int = 0  # 0 until it is stored
-    closure: int = 0  # of an abstracted class, the revision that holds its closure
-    texel: dict[str, Any] = field(default_factory=dict)  # of a texel, how its elements are searched for; plain JSON
 
     @classmethod
-    def blank(cls, name: str, width: int) -> "Category":
+    def blank(cls, name: str, width: int) -> Self:
+        """A category without evidence, for descriptors of this width."""
         sums = FigureGround(np.zeros((width + 1, width + 1)), np.zeros(width + 1), np.zeros((0, width)))
         return cls(name, Union.blank(np.array([WHOLE]), width), sums)
 
+    @classmethod
+    def of(cls, category: Category, **own: Any) -> Self:
+        """The same model as a category of this kind, with the fields that are the kind's `own`."""
+        return cls(**{shared.name: getattr(category, shared.name) for shared in fields(Category)}, **own)
+
     def part_name(self, part: int) -> str:
         return self.part_names.get(part, "whole" if part == WHOLE else f"part-{part}")
+
+
+@dataclass(frozen=True)
+class LearnedCategory(Category):
+    """An object that recurs across photos."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbstractedCategory(Category):
+    """A class whose parts are the median of its exemplars' closure."""
+
+    closure: int  # the revision that holds its closure
+
+
+@dataclass(frozen=True, kw_only=True)
+class TexelCategory(Category):
+    """An element that repeats within a photo."""
+
+    texel: dict[str, Any]  # how its elements are searched for; plain JSON
+
+
+@dataclass(frozen=True)
+class PartTree:
+    """What users see of a graph-union: its established parts, as a tree with neighbours and two levels."""
+
+    union: Union  # of the established parts alone
+    parent: Array  # (parts,) the whole is its own parent
+    neighbours: Array  # (parts, parts) mean strength, or 0
+    levels: dict[str, Array]  # (parts,) bool, for "coarse" and "fine"; a part that is not split further can be both
 
 
 def select(union: Union, keep: Array) -> Union:

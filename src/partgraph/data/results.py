@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from partgraph.data.detections import Drawable, PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.drawable import Drawable
+from partgraph.data.mask import Mask
+from partgraph.data.rows import CategorySummary
 
 if TYPE_CHECKING:
-    from PIL import Image
-
     from partgraph.formats.photos import PhotoFile
 
 
@@ -17,16 +18,7 @@ class Ingested:
     keys: tuple[str, ...]  # of every photo that was read, once each
     added: int  # how many of them were new to the store
     skipped: tuple[str, ...]  # a sentence for each file that could not be read
-    copies: Mapping[str, list["PhotoFile"]] = field(repr=False, compare=False)  # by key, all its files
-
-
-@dataclass(frozen=True)
-class CategorySummary:
-    name: str
-    revision: int
-    photos: int  # that showed it
-    occurrences: int
-    parts: int  # the whole object is one of them
+    copies: Mapping[str, list[PhotoFile]] = field(repr=False, compare=False)  # by key, all its files
 
 
 @dataclass(frozen=True)
@@ -43,13 +35,9 @@ class Learned:
 
 
 class WithPhotos(Drawable):
+    """A result that is drawn as the overlays of its first photos."""
+
     photos: tuple[PhotoDetections, ...]
-
-    def draw(self) -> "Image.Image":
-        """The overlays of the first photos, side by side."""
-        from partgraph.drawing.previews import contact_sheet
-
-        return contact_sheet(self.photos)
 
 
 @dataclass(frozen=True)
@@ -77,16 +65,6 @@ class Abstracted(WithPhotos):
 
 
 @dataclass(frozen=True)
-class Change:
-    category: str  # its name at this revision
-    revision: int
-    time: str  # UTC, ISO 8601
-    action: str
-    photos: int
-    occurrences: int
-
-
-@dataclass(frozen=True)
 class Moved:
     photos: int
     categories: int
@@ -105,8 +83,22 @@ class Evaluation(Drawable):
     detections: int
     boxes: bool  # True if boxes were compared, as some object had no mask
 
-    def draw(self) -> "Image.Image":
-        """Precision against recall."""
-        from partgraph.drawing.curve import curve_picture
 
-        return curve_picture(self)
+@dataclass(frozen=True)
+class TexturedArea:
+    photo: str
+    number: int  # within its photo, from 1; its value in the photo's mask of areas
+    texel: int  # which of the photo's elements fills it; 1 is the dominant one
+    instances: tuple[int, ...]  # the photo's detections whose centres lie in it, counted from 1
+    mask: Mask
+
+
+@dataclass(frozen=True)
+class Texels(WithPhotos):
+    photos: tuple[PhotoDetections, ...]  # in the order given; none with `keep=False`
+    areas: tuple[TexturedArea, ...]  # likewise
+    skipped: tuple[str, ...]
+    category: CategorySummary | None  # with `name`
+    read: int = 0  # photos
+    showing: int = 0  # those of them in which something repeats
+    instances: int = 0

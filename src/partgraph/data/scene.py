@@ -122,6 +122,11 @@ class Hierarchy:
     def __len__(self) -> int:
         return len(self.tree)
 
+    @property
+    def features(self) -> Array:
+        """(regions, any width) what regions are compared by: the backbone's descriptors, or else their properties."""
+        return self.descriptors if self.descriptors.shape[1] else self.properties
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -16,7 +16,7 @@ from scipy.special import comb
 from scipy.stats import entropy
 
 from partgraph.data.annotations import Annotation, Size
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.data.results import Evaluation
 from partgraph.data.scene import Array
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from partgraph.data.detections import Detection, PartMask, PartMatch
 from partgraph.data.exemplar import meta_region_name
-from partgraph.data.run_lengths import encode, runs
+from partgraph.data.mask import encode, runs
 from partgraph.data.scene import Array, Photo, Scene
 from partgraph.detection.model import Instance
 from partgraph.detection.tiling import tile

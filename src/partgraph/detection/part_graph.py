@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partgraph.data.category import Union, select
+from partgraph.data.category import PartTree, Union, select
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.census import census
 from partgraph.detection.cores import merged
@@ -16,11 +16,7 @@ SELDOM = 0.15  # A part that no coarse part held in this share of its occurrence
 
 
 @dataclass(frozen=True)
-class PartGraph:
-    union: Union  # of the established parts alone
-    parent: Array  # (parts,) the whole is its own parent
-    neighbours: Array  # (parts, parts) mean strength, or 0
-    levels: dict[str, Array]  # (parts,) bool, for "coarse" and "fine"; a part that is not split further can be both
+class Parts(PartTree):
     looks: dict[str, Array]  # (parts of the level, width) the token that stands for each
     shares: dict[str, Array]  # (parts of the level,) of an object
     counted: Array  # (parts,) bool: the fine level as matching alone makes it, in which each wheel is a part
@@ -31,7 +27,7 @@ class PartGraph:
         return census(scene, descriptors, self.union.area[self.counted], members)
 
 
-def part_graph(union: Union, named: Collection[int] = ()) -> PartGraph:
+def part_graph(union: Union, named: Collection[int] = ()) -> Parts:
     """The fine parts that users have `named` stay in the fine level as the category grows."""
     union = select(union, union.established)
     area, support = union.mean(union.area), np.maximum(union.support, 1)
@@ -51,7 +47,7 @@ def part_graph(union: Union, named: Collection[int] = ()) -> PartGraph:
         cores = merged(union.cores, np.isin(union.ids, list(named)) & ~coarse)
         levels["fine"] = kept = cores[:, -1] > 0
         looks["fine"], shares["fine"] = cores[kept, :-1] / cores[kept, -1:], cores[kept, -1] / mass
-    return PartGraph(union, holds.argmax(axis=0), neighbours, levels, looks, shares, fine, cored)
+    return Parts(union, holds.argmax(axis=0), neighbours, levels, looks, shares, fine, cored)
 
 
 def _level(counts: Array, area: Array) -> Array:

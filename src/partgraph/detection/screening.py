@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy.special import logit
@@ -24,14 +23,13 @@ class Prospect:
     typical: Array  # (1,)
 
     @classmethod
-    def of(cls, name: str, summed: Array, occurrences: int) -> "Prospect":
+    def of(cls, name: str, summed: Array, occurrences: int) -> Prospect:
         return cls(name, unit(summed).astype(np.float32), typical_cosine(summed[None], occurrences))
 
 
-Sought = TypeVar("Sought", bound=Model | Prospect)
-
-
-def plausible(scene: Scene, sought: Sequence[Sought], threshold: float = THRESHOLD) -> list[Sought]:
+def plausible[Sought: Model | Prospect](
+    scene: Scene, sought: Sequence[Sought], threshold: float = THRESHOLD
+) -> list[Sought]:
     """Every search begins with this test, so to leave the others unread changes no result."""
     if not sought or not scene.patches.tokens.shape[2]:
         return list(sought)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from partgraph.data.relations import Cue
+from partgraph.data.rows import Cue
 from partgraph.drawing.palette import ACCENT, FAINT, INK, PALE, RULE
 from partgraph.drawing.sheet import HEADING, MARGIN, Sheet
 

@@ -6,14 +6,15 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
+from skimage.segmentation import find_boundaries
 
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array
 from partgraph.drawing.palette import COLOURS, font
-from partgraph.formats.output_folder import OVERLAYS, file_name
 
-TINT = 0.45
+TINT, TEXTURE_TINT = 0.45, 0.25
 MOST_LABELS = 30  # More would bury a crowd.
+BRIGHT = 10  # The first so many of the palette's colours show on light and on dark.
 
 
 def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts: Array) -> Image.Image:
@@ -48,6 +49,12 @@ def as_jpeg(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def overlay_name(photo: str) -> str:
-    """The path of a photo's overlay in a folder of results."""
-    return file_name(OVERLAYS, photo, ".jpg")
+def texture_picture(pixels: Array, owners: Array, areas: Array) -> Image.Image:
+    """Each element in a colour of its own, each textured area outlined, and the count; labels would hide the rest."""
+    picture, inside, rim = pixels.copy(), owners > 0, find_boundaries(owners, mode="inner")
+    picture[find_boundaries(areas, mode="inner")] = 255
+    picture[inside] = (1 - TEXTURE_TINT) * pixels[inside] + TEXTURE_TINT * COLOURS[owners[inside] % BRIGHT]
+    picture[rim] = COLOURS[owners[rim] % BRIGHT]
+    image, lettering = Image.fromarray(picture), font(max(12, max(owners.shape) // 50))
+    ImageDraw.Draw(image).text((3, 1), str(owners.max()), "white", lettering, stroke_width=2, stroke_fill="black")
+    return image

@@ -5,14 +5,33 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from partgraph.data.detections import PhotoDetections
-from partgraph.data.run_lengths import sampled
+from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.drawable import Drawable
+from partgraph.data.mask import Mask, sampled
+from partgraph.data.results import Evaluation, WithPhotos
+from partgraph.drawing.curve import curve_picture
 from partgraph.drawing.overlay import overlay
 from partgraph.drawing.palette import PALE, font
 
 LONGEST = 800  # pixels of a side
 TILE, CAPTION, GAP = (300, 225), 20, 6  # pixels
 ACROSS, MOST = 3, 12  # photos on a sheet
+
+
+def picture_of(value: Drawable) -> Image.Image:
+    """What `draw` returns for each kind of result."""
+    match value:
+        case Mask():
+            return Image.fromarray(value.to_array())
+        case Detection():
+            return preview(PhotoDetections("", "", value.mask.size, (value,)))
+        case PhotoDetections():
+            return preview(value)
+        case WithPhotos():
+            return contact_sheet(value.photos)
+        case Evaluation():
+            return curve_picture(value)
+    raise TypeError(f"{type(value).__name__} has no picture")
 
 
 def preview(photo: PhotoDetections) -> Image.Image:

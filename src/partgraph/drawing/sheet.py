@@ -2,8 +2,8 @@
 
 from PIL import Image, ImageDraw
 
+from partgraph.data.text import printable
 from partgraph.drawing.palette import FAINT, INK, font
-from partgraph.formats.tables import printable
 
 MARGIN, HEADING, NARROWEST = 24, 68, 640  # pixels
 

@@ -10,7 +10,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
 

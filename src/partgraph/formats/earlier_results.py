@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from io import StringIO
 from typing import Any
 
-from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
+from partgraph.data.detections import Detection, PartMask, PartMatch, PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.formats.journal import Record
 from partgraph.formats.output_folder import DETECTIONS, OutputFolder
 

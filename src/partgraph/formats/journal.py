@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from partgraph.data.detections import Detection, Mask, PartMask, PartMatch, PhotoDetections
-from partgraph.data.textures import TexturedArea
+from partgraph.data.detections import Detection, PartMask, PartMatch, PhotoDetections
+from partgraph.data.mask import Mask
+from partgraph.data.results import TexturedArea
 from partgraph.errors import PartgraphError
 
 FILE = ".journal-1.sqlite"  # The number rises when the records change.

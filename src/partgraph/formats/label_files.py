@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from partgraph.data.annotations import Annotation, Size
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.errors import LabelError
 

@@ -12,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 from partgraph.data.annotations import Annotation, Listing, Size
-from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray, tidy, union
 from partgraph.formats.polygons import filled, outlines

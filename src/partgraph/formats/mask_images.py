@@ -13,7 +13,8 @@ from PIL.PngImagePlugin import PngInfo
 from scipy import ndimage
 
 from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
-from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats import mask_values
 from partgraph.formats.label_files import LABEL_MAP, blaming, lines, listed_names

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from skimage.measure import euler_number, inertia_tensor, label, perimeter_crofton
 
-from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats.tables import write_csv_rows
 

@@ -176,3 +176,8 @@ def _entry(name: str) -> str:
 def _mark(name: str, content: str) -> str:
     """A copy under another name is the user's. Some file systems change or ignore case and composition."""
     return hashlib.sha256(f"{content}{normalize('NFC', name).casefold()}".encode(errors="replace")).hexdigest()
+
+
+def overlay_name(photo: str) -> str:
+    """The path of a photo's overlay in a folder of results."""
+    return file_name(OVERLAYS, photo, ".jpg")

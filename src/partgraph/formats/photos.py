@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image, ImageCms, ImageFile, UnidentifiedImageError
@@ -35,7 +35,20 @@ class PhotoFile:
     image: Image.Image | None = field(default=None, compare=False)  # of a photo that is in memory, and not at `path`
     content: bytes | OSError | None = field(default=None, compare=False, repr=False)  # what reading `path` gave
 
-    def carried(self) -> "PhotoFile":
+    @classmethod
+    def in_memory(cls, picture: Any) -> Self:
+        """The photo in a Pillow image or an array, named after the image's file or else after its key."""
+        name = Path(getattr(picture, "filename", "")).name
+        with _reading(name or "An image"):
+            image = picture if isinstance(picture, Image.Image) else _from_array(np.asarray(picture))
+            require_bounded(image.size)
+            if not min(image.size):
+                raise ValueError("it has no pixels")
+            image.load()
+        name = name or f"image-{cls(Path(), '', image).key()[:8]}.png"
+        return cls(Path(name), name, image)
+
+    def carried(self) -> PhotoFile:
         """The same photo, for a machine that does not see `path`."""
         try:
             return self if self.image else replace(self, content=self.path.read_bytes())
@@ -99,24 +112,7 @@ class PhotoFile:
         return self.path.open("rb") if self.content is None else BytesIO(self.content)
 
 
-class HeldPhoto(type(Path())):  # type: ignore[misc]
-    """A Pillow image or an array in the place of a path, so that it passes through every command to `find_photos`."""
-
-    file: PhotoFile
-
-    @classmethod
-    def of(cls, picture: Any) -> "HeldPhoto":
-        name = Path(getattr(picture, "filename", "")).name
-        with _reading(name or "An image"):
-            image = picture if isinstance(picture, Image.Image) else _from_array(np.asarray(picture))
-            require_bounded(image.size)
-            if not min(image.size):
-                raise ValueError("it has no pixels")
-            image.load()
-        name = name or f"image-{PhotoFile(Path(), '', image).key()[:8]}.png"
-        held = cls(name)
-        held.file = PhotoFile(Path(name), name, image)
-        return held
+type Given = Path | PhotoFile  # a file or a folder, or a photo that is in memory
 
 
 def _from_array(array: Any) -> Image.Image:
@@ -142,7 +138,7 @@ def _reading(path: Path | str) -> Iterator[None]:
         raise UnreadablePhotoError(f"{path} is damaged ({cause}); copy it again from its source.") from error
 
 
-def find_photos(paths: Iterable[Path], leave_out: Path | None = None) -> list[PhotoFile]:
+def find_photos(paths: Iterable[Given], leave_out: Path | None = None) -> list[PhotoFile]:
     """The given photos and those below the given folders, in a fixed order.
 
     `leave_out` is a folder that will be written to.
@@ -150,8 +146,8 @@ def find_photos(paths: Iterable[Path], leave_out: Path | None = None) -> list[Ph
     paths, written = list(paths), leave_out and leave_out.resolve()
     found: dict[Path | int, PhotoFile] = {}
     for number, path in enumerate(paths):
-        if isinstance(path, HeldPhoto):
-            found[number] = path.file
+        if isinstance(path, PhotoFile):
+            found[number] = path
         elif path.is_dir():
             for file in _below(path, written):
                 found.setdefault(file.resolve(), PhotoFile(file, file.relative_to(path).as_posix()))

@@ -4,31 +4,20 @@ import hashlib
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from partgraph.errors import PartgraphError
+from PIL import Image
+
 from partgraph.files import replacing
+from partgraph.formats import PICTURE_KINDS, require_picture_name
 from partgraph.formats.ownership import require_replaceable
 
-if TYPE_CHECKING:
-    from PIL import Image
-
-KINDS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 SOFTWARE = 0x0131  # the EXIF tag
-
-
-def require_picture_name(path: Path) -> Path:
-    """The path, if a picture can have it."""
-    if path.suffix.lower() not in KINDS:
-        raise PartgraphError(f"{path} cannot name a picture; end it in .png, .jpg or .webp.")
-    return path
 
 
 def save_picture(path: Path, picture: Image.Image) -> None:
     """Write a picture, unless that would replace someone else's file."""
-    from PIL import Image
-
-    kind, exif = KINDS[require_picture_name(path).suffix.lower()], Image.Exif()
+    kind, exif = PICTURE_KINDS[require_picture_name(path).suffix.lower()], Image.Exif()
     with Image.open(BytesIO(_encoded(picture, kind))) as decoded:
         exif[SOFTWARE] = seal = _seal(decoded)
     require_replaceable(path, partial(_is_ours, wanted=seal))
@@ -50,10 +39,8 @@ def _is_ours(path: Path, wanted: str) -> bool:
 
 def _seals(path: Path) -> tuple[str, str | None] | None:
     """The seal that a picture's pixels have, and the one that its file states."""
-    from PIL import Image
-
     try:
-        with Image.open(path, formats=list(KINDS.values())) as image:
+        with Image.open(path, formats=list(PICTURE_KINDS.values())) as image:
             return _seal(image), image.getexif().get(SOFTWARE)
     except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None

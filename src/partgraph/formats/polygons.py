@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from skimage import measure
 
 from partgraph.data.annotations import Size
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 
 SLACK = 0.015  # of area over perimeter; how far an edge may stray, which costs under 0.01 of IoU

@@ -12,16 +12,16 @@ from unicodedata import normalize
 from PIL import Image
 
 from partgraph.data.detections import PhotoDetections
+from partgraph.data.results import TexturedArea
 from partgraph.data.scene import Array
-from partgraph.data.textures import TexturedArea
-from partgraph.drawing.overlay import as_jpeg, overlay_name
+from partgraph.drawing.overlay import as_jpeg
 from partgraph.errors import PartgraphError, UnreadablePhotoError
-from partgraph.formats import ENTRIES, ResultFormat
+from partgraph.formats import ENTRIES, ResultFormat, labelme, mask_images, measurements, yolo
 from partgraph.formats.coco_writer import coco_file
 from partgraph.formats.decoding import room_for
 from partgraph.formats.earlier_results import earlier_records
 from partgraph.formats.journal import Record, journal
-from partgraph.formats.output_folder import CLOSURE, DETECTIONS, OVERLAYS, OutputFolder, file_name
+from partgraph.formats.output_folder import CLOSURE, DETECTIONS, OVERLAYS, OutputFolder, file_name, overlay_name
 from partgraph.formats.photos import PhotoFile
 
 GROWTH = 1.1  # Results are published whenever they have grown so much, which keeps the cost of listing them low.
@@ -51,9 +51,7 @@ class Encoder:
         def named(folder: str, suffix: str) -> str:
             return file_name(folder, stem, suffix, room=len(".json"))
 
-        if set(self.formats) - {"coco"}:  # Their imports take longer than a photo does.
-            from partgraph.formats import labelme, mask_images, measurements, yolo
-
+        if set(self.formats) - {"coco"}:
             with room_for(photo.size):
                 suffix, copy = file.portable() if {"yolo", "labelme"} & set(self.formats) else ("", b"")
                 if "yolo" in self.formats:
@@ -204,13 +202,11 @@ class ResultFiles:
 
     def _yolo_files(self, categories: list[str], lists: dict[str, bytes | Iterable[bytes]]) -> set[str]:
         """Add data.yaml to the lists. If it changes, earlier labels are numbered anew; their marks are returned."""
-        from partgraph.formats.yolo import yolo_labels, yolo_settings
-
-        lists[YOLO_SETTINGS] = settings = yolo_settings(categories)
+        lists[YOLO_SETTINGS] = settings = yolo.yolo_settings(categories)
         path, marks = self._folder.path / YOLO_SETTINGS, set[str]()
         for record in () if path.is_file() and path.read_bytes() == settings else self._journal.earlier():
             own = [name for name in record.files if name.startswith("labels/") and self._folder.mark(name)]
-            files = {name: self._folder.write(name, yolo_labels(record.photo, categories)) for name in own}
+            files = {name: self._folder.write(name, yolo.yolo_labels(record.photo, categories)) for name in own}
             self._journal.put(replace(record, files=record.files | files, recipe=None) if files else record, None)
             marks.update(files.values())
         return marks

@@ -9,6 +9,14 @@ from decimal import Decimal
 from itertools import chain, islice
 from typing import Any, Literal, TextIO
 
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from partgraph.data.text import printable
+
 TableFormat = Literal["table", "json", "csv"]
 
 PAGE = 500  # rows of a table whose columns are aligned together
@@ -18,11 +26,6 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uf
 def write_rows(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]], style: TableFormat) -> None:
     plain = ([_plain(value) for value in row] for row in rows)
     {"table": _write_table, "json": _write_json, "csv": _write_csv}[style](file, columns, plain)
-
-
-def printable(text: str) -> str:
-    """Text whose control characters cannot act on a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _plain(value: Any) -> Any:
@@ -70,8 +73,6 @@ def write_csv_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
 
 
 def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) -> None:
-    from rich.cells import cell_len
-
     heads, rows = [printable(name) for name in columns], iter(rows)
     page = list(islice(rows, PAGE))
     while True:
@@ -92,11 +93,6 @@ def _write_table(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]
 
 def _write_folded(file: TextIO, heads: list[str], cells: list[list[str]]) -> None:
     """For a narrow terminal only: rich takes half a millisecond a row."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     columns = [Column(Text(name), overflow="fold") for name in heads]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in cells:

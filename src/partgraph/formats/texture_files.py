@@ -1,17 +1,16 @@
-"""What `texels` writes beside the files of `detect`: counts, and the masks and a picture of the textured areas."""
+"""What `texels` writes beside the files of `detect`: counts, and the masks of the textured areas."""
 
 from collections.abc import Sequence
 from io import BytesIO, StringIO
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 from scipy.spatial import KDTree
-from skimage.segmentation import find_boundaries
 
 from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.results import TexturedArea
 from partgraph.data.scene import Array
-from partgraph.data.textures import TexturedArea
-from partgraph.drawing.palette import COLOURS, font
+from partgraph.drawing.palette import COLOURS
 from partgraph.formats.output_folder import file_name
 from partgraph.formats.result_files import Encoded
 from partgraph.formats.tables import write_csv_rows
@@ -22,8 +21,6 @@ TABLES = {
     "areas.csv": ("photo", "textured_area", "texel", "pixels", "left", "top", "width", "height", *SUMMARY),
 }
 MASKS = "areas"  # their folder
-TINT = 0.25
-BRIGHT = 10  # The first so many of the palette's colours show on light and on dark.
 
 
 def with_textures(encoded: Encoded, photo: PhotoDetections, areas: Sequence[TexturedArea], png: bytes) -> Encoded:
@@ -60,14 +57,3 @@ def areas_png(areas: Array) -> bytes:
     image.putpalette(np.vstack([[0, 0, 0], np.resize(COLOURS, (255, 3))]).astype(np.uint8).tobytes())
     image.save(file, "PNG", compress_level=3)
     return file.getvalue()
-
-
-def texture_picture(pixels: Array, owners: Array, areas: Array) -> Image.Image:
-    """Each element in a colour of its own, each textured area outlined, and the count; labels would hide the rest."""
-    picture, inside, rim = pixels.copy(), owners > 0, find_boundaries(owners, mode="inner")
-    picture[find_boundaries(areas, mode="inner")] = 255
-    picture[inside] = (1 - TINT) * pixels[inside] + TINT * COLOURS[owners[inside] % BRIGHT]
-    picture[rim] = COLOURS[owners[rim] % BRIGHT]
-    image, lettering = Image.fromarray(picture), font(max(12, max(owners.shape) // 50))
-    ImageDraw.Draw(image).text((3, 1), str(owners.max()), "white", lettering, stroke_width=2, stroke_fill="black")
-    return image

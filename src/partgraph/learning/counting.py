@@ -14,7 +14,7 @@ from partgraph.data.category import Category
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.census import USUAL_REPETITION
 from partgraph.detection.odds import division
-from partgraph.detection.part_graph import PartGraph, part_graph
+from partgraph.detection.part_graph import Parts, part_graph
 from partgraph.detection.proposals import Proposals, propose
 from partgraph.detection.subgraphs import Subgraph, subgraph
 from partgraph.learning.discovery import Mapper
@@ -53,7 +53,7 @@ def count_occurrences(
         before, chosen = chosen, list(mapper(partial(_recount, parts), scenes, proposals, first))
         if chosen == before or category.union.occurrences >= ENOUGH:
             break
-    return list(map(Finding, scenes, figures, occurrences(chosen)))
+    return list(map(Finding, scenes, figures, occurrences(chosen), strict=False))
 
 
 def instructive(scene: Scene, objects: Array) -> Array:
@@ -67,7 +67,7 @@ def looks_of(scenes: Sequence[Scene], figures: Sequence[Array]) -> Array:
     return np.array([unit(scene.pool(figure[None])[0]) for scene, figure in zip(scenes, figures, strict=True)])
 
 
-def _recount(parts: PartGraph, scene: Scene, proposals: Proposals, first: list[int]) -> list[int]:
+def _recount(parts: Parts, scene: Scene, proposals: Proposals, first: list[int]) -> list[int]:
     repetition, coverage = parts.census(scene, proposals.members)
     chosen = _sure(proposals, WARINESS * repetition, coverage)
     area = proposals.members @ scene.leaves.area

@@ -35,7 +35,7 @@ class Kind:
     count: int
 
     @classmethod
-    def of(cls, union: Union) -> "Kind":
+    def of(cls, union: Union) -> Kind:
         return cls(union.descriptors[0], union.occurrences)
 
     @property

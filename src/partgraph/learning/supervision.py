@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from partgraph.data.annotations import Annotation
-from partgraph.data.detections import Mask
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array, Leaves, Scene
 from partgraph.detection.detection import candidates
 from partgraph.detection.model import Model

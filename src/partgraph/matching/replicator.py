@@ -68,7 +68,10 @@ def match(
     count = min(MOST_STARTS, START_BUDGET // gain.size) * restarts
     starts = np.random.default_rng(0).normal(0, START_NOISE, (count, *gain.shape))
     starts = np.concatenate([np.zeros((1, *gain.shape)), starts], dtype=np.float32)
-    chosen = max(map(game.intersect, game.replicate(starts, axis=-1), game.replicate(starts, axis=-2)), key=game.value)
+    chosen = max(
+        map(game.intersect, game.replicate(starts, axis=-1), game.replicate(starts, axis=-2), strict=True),
+        key=game.value,
+    )
     here, there = np.nonzero(chosen)
     pairs = rows[here], columns[there]
     return Match(*pairs, affinity[pairs], game.support(chosen)[here, there], game.value(chosen))

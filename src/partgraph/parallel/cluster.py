@@ -20,7 +20,7 @@ from uuid import uuid4
 import cloudpickle
 
 from partgraph.errors import PartgraphError
-from partgraph.parallel.parcel import Parcel
+from partgraph.parallel.shared_function import SharedFunction
 
 try:
     import dask.config
@@ -48,11 +48,11 @@ class Cluster:
                 raise PartgraphError(f"The scheduler at {address} lacks partgraph; install it there too.") from error
 
     def starter(self, function: Callable[..., Any]) -> Callable[..., Future]:
-        """The parcel is a task too, and not scattered data, so it outlives the workers that hold it."""
+        """The function is a task too, and not scattered data, so it outlives the workers that hold it."""
         run, numbers = uuid4().hex, count()
-        parcel = self._submit(f"parcel-{run}", Parcel, cloudpickle.dumps(function))
+        shared = self._submit(f"shared-{run}", SharedFunction, cloudpickle.dumps(function))
         return lambda *task: self._submit(
-            (f"partgraph-{run}", next(numbers)), _call, _code(), parcel, cloudpickle.dumps(task)
+            (f"partgraph-{run}", next(numbers)), _call, _code(), shared, cloudpickle.dumps(task)
         )
 
     def result(self, begun: Future) -> Any:
@@ -112,9 +112,9 @@ def cluster(address: str) -> Iterator[Cluster]:
         yield Cluster(client, address)
 
 
-def _call(code: str, parcel: Parcel, task: bytes) -> Any:
+def _call(code: str, shared: SharedFunction, task: bytes) -> Any:
     _require_same(code, _code(), "A worker that joined late")
-    return parcel(*pickle.loads(task))
+    return shared(*pickle.loads(task))
 
 
 def _require_same(wanted: str, code: object, worker: str) -> None:

@@ -1,16 +1,17 @@
 """A parallel `map` over threads, processes or a cluster, and the choice among them."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-T = TypeVar("T")
+import psutil
+from loky import cpu_count
+from threadpoolctl import threadpool_limits
+
+from partgraph.parallel.processes import processes
 
 AHEAD = 4  # tasks for each thread that are begun before their results are asked for
 MOST_THREADS = 8  # A photo holds the interpreter's lock for 6% of its time, so more would queue for it.
@@ -19,6 +20,8 @@ PROCESS_BYTES = 500 << 20  # of memory, for one that runs the backbone
 
 
 class Pool(Protocol):
+    """Workers in other processes."""
+
     @property
     def width(self) -> int:
         """The tasks that it runs at once."""
@@ -30,48 +33,36 @@ class Pool(Protocol):
         """Wait for one call."""
 
 
-@dataclass(frozen=True)
-class Threads:
-    executor: ThreadPoolExecutor
-    width: int
-
-    def starter(self, function: Callable[..., T]) -> Callable[..., Future[T]]:
-        return partial(self.executor.submit, function)
-
-    def result(self, begun: Future[T]) -> T:
-        return begun.result()
-
-
 @contextmanager
-def threads(count: int) -> Iterator[Pool]:
-    executor = ThreadPoolExecutor(count)
-    try:
-        yield Threads(executor, count)
-    finally:
-        executor.shutdown(cancel_futures=True)
+def parallel_map(
+    jobs: int | None, photos: int = 0, scheduler: str | None = None
+) -> Iterator[Callable[..., Iterator[Any]]]:
+    """An ordered `map`: on a scheduler's workers, on processes for many photos and cores, and otherwise on threads."""
+    with ExitStack() as stack:
+        if scheduler:
+            from partgraph.parallel.cluster import cluster  # noqa: PLC0415 - Dask is an optional extra
+
+        stack.enter_context(threadpool_limits(1))
+        if scheduler:
+            yield partial(map_ahead, stack.enter_context(cluster(scheduler)))
+        elif photos >= MANY_PHOTOS and (room := jobs or _room_for_processes()) > MOST_THREADS:
+            yield partial(map_ahead, stack.enter_context(processes(min(room, photos // 2))))
+        else:
+            executor = ThreadPoolExecutor(count := thread_count(jobs))
+            stack.callback(executor.shutdown, cancel_futures=True)
+            yield partial(executor.map, buffersize=AHEAD * count)
 
 
-def local_pool(jobs: int | None, photos: int) -> AbstractContextManager[Pool]:
-    """Processes for many photos on many cores, and otherwise threads. `jobs` defaults to what the machine allows."""
-    count = jobs or cores()
-    if count > MOST_THREADS and photos >= MANY_PHOTOS:
-        import psutil
-
-        from partgraph.parallel.processes import processes
-
-        if (room := jobs or min(count, psutil.virtual_memory().available // PROCESS_BYTES)) > MOST_THREADS:
-            return processes(min(room, photos // 2))
-    return threads(min(count, MOST_THREADS))
+def thread_count(jobs: int | None) -> int:
+    """The threads to use. `jobs` defaults to the cores of this process, of which a container may have few."""
+    return min(jobs or cpu_count(), MOST_THREADS)
 
 
-def cores() -> int:
-    """Those that this process may use, which in a container are fewer than the machine has."""
-    from loky import cpu_count
-
-    return cpu_count()
+def _room_for_processes() -> int:
+    return min(cpu_count(), psutil.virtual_memory().available // PROCESS_BYTES)
 
 
-def map_ahead(pool: Pool, function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+def map_ahead[T](pool: Pool, function: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
     """It keeps the order, and holds few tasks and results at a time."""
     start, pending = pool.starter(function), deque[Any]()
     for task in zip(*arguments, strict=True):

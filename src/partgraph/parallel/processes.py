@@ -27,7 +27,7 @@ from PIL import Image
 from partgraph.data.vocabulary import PILLOW_BLOCK
 from partgraph.errors import PartgraphError
 from partgraph.formats.decoding import take_turns_by
-from partgraph.parallel.parcel import Parcel
+from partgraph.parallel.shared_function import SharedFunction
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,9 @@ def _end_with_caller(lifeline: Connection) -> None:
 
 
 def _call(path: Path, *task: Any) -> Any:
-    return _parcel(path)(*task)
+    return _shared(path)(*task)
 
 
 @lru_cache(1)
-def _parcel(path: Path) -> Parcel:
-    return Parcel(path.read_bytes())
+def _shared(path: Path) -> SharedFunction:
+    return SharedFunction(path.read_bytes())

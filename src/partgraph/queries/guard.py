@@ -6,7 +6,6 @@ those tokens, without their comments, reach the engine.
 """
 
 import re
-from collections.abc import Iterable
 
 from partgraph.errors import QueryError
 
@@ -24,11 +23,6 @@ TOKEN = re.compile(
 FIRST_WORDS = {"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN"}
 # The clauses that can follow a reading one, and do more than read the graph.
 REFUSED = {"CREATE", "INSERT", "MERGE", "SET", "REMOVE", "DELETE", "FOREACH", "LOAD", "CALL", "USE", "TERMINATE"}
-
-
-def missing_parameters(names: Iterable[str]) -> QueryError:
-    """The error that asks for these parameters."""
-    return QueryError(f"The query needs {' '.join(f'--param {name}=…' for name in sorted(names))}.")
 
 
 def reading_statement(cypher: str) -> tuple[str, set[str]]:

@@ -35,7 +35,7 @@ class Example:
         lengths = np.sqrt(np.einsum("ij,ij->i", looks, looks))
         return np.clip(looks @ self.graph.descriptors[self.root] / np.maximum(lengths, 1e-9), 0, 1)
 
-    def score(self, other: "Example", likeness: float) -> float:
+    def score(self, other: Example, likeness: float) -> float:
         """In [0, 1]. The value of the match counts against that of the example with itself."""
         value = match_objects(self.graph, self.root, other.graph, other.root).value
         return (1 - STRUCTURE) * likeness + STRUCTURE * min(1, value / self._perfect)

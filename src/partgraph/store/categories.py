@@ -1,16 +1,17 @@
 """Categories in the store: the model as a blob, and its parts as a subgraph for people to query."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from partgraph.data.category import Category, Evidence
+from partgraph.data.category import AbstractedCategory, Category, Evidence, LearnedCategory, PartTree, TexelCategory
+from partgraph.data.scene import Array
 from partgraph.data.vocabulary import PROPERTIES
-from partgraph.detection.part_graph import part_graph
 from partgraph.store import codec, detections, revisions, rows, stashes
 from partgraph.store.engine import Row, Transaction
-from partgraph.store.ids import part_id, region_id, revision_id
+from partgraph.store.ids import part_id, region_id, revision_id, sketch_id
 from partgraph.store.revisions import Revision
 from partgraph.store.schema import (
     CLOSURE_LABELS,
@@ -39,11 +40,16 @@ def load(tx: Transaction, name: str) -> Stored | None:
         ):
             return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
         union, sums = codec.unpack_model(blob or codec.load(tx, revision_id(head.category, head.number)))
-        return Stored(
-            row["pgid"],
-            Category(name, union, sums, head.part_names, head.next_part, head.number, head.closure, head.texel),
-        )
+        model = Category(name, union, sums, head.part_names, head.next_part, head.number)
+        return Stored(row["pgid"], of_kind(model, head.closure, head.texel))
     return None
+
+
+def of_kind(model: Category, closure: int, texel: Row) -> Category:
+    """The model as the kind of category that a revision with this closure and this texel holds."""
+    if closure:
+        return AbstractedCategory.of(model, closure=closure)
+    return TexelCategory.of(model, texel=texel) if texel else LearnedCategory.of(model)
 
 
 def require(tx: Transaction, name: str) -> Stored:
@@ -65,11 +71,13 @@ def learned_among(tx: Transaction, keys: list[str], among: Sequence[str] | None 
     return seen
 
 
-def commit(tx: Transaction, pgid: str, category: Category, action: str, base: int) -> int:
+def commit(tx: Transaction, pgid: str, category: Category, tree: PartTree, action: str, base: int) -> int:
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
     named = {part: name for part, name in category.part_names.items() if part in parts}
-    state = tuple(parts), named, category.next_part, category.closure, category.texel
+    closure = category.closure if isinstance(category, AbstractedCategory) else 0
+    texel = category.texel if isinstance(category, TexelCategory) else {}
+    state = tuple(parts), named, category.next_part, closure, texel
     revisions.add(tx, Revision(pgid, number, base, category.name, action, revisions.now(), *state))
     row = {"pgid": pgid, "name": category.name, "revision": number, "occurrences": category.union.occurrences}
     if rows.pgids(tx, "Category", pgid=[pgid]):
@@ -81,7 +89,7 @@ def commit(tx: Transaction, pgid: str, category: Category, action: str, base: in
         unlinked = list(range(1, number + 1))
     tx.put(revision_id(pgid, number), codec.pack_model(category))
     rows.create_links(tx, HAS_REVISION, [{"source": pgid, "target": revision_id(pgid, n)} for n in unlinked])
-    _write_parts(tx, pgid, category)
+    _write_parts(tx, pgid, category, tree)
     return number
 
 
@@ -90,6 +98,7 @@ def grow(
     pgid: str,
     before: Category,
     after: Category,
+    tree: PartTree,
     evidence: Sequence[Evidence],
     *,
     action: str | None = None,
@@ -99,8 +108,8 @@ def grow(
     alive = bool(rows.pgids(tx, "Category", pgid=[pgid]))
     promoted = union.established & ~np.isin(union.ids, had) & (union.born < before.union.occurrences)
     earlier = _latest(tx, pgid, before.union.occurrences - union.born[promoted].min()) if promoted.any() else []
-    action = action or ("abstract" if after.closure else "learn")
-    number = commit(tx, pgid, after, action, base=before.revision * alive)
+    action = action or ("abstract" if isinstance(after, AbstractedCategory) else "learn")
+    number = commit(tx, pgid, after, tree, action, base=before.revision * alive)
     added: list[Row] = [
         {"pgid": f"{pgid}/r{number}/{position}", "category": pgid, "image": item.photo}
         | {"revision": number, "position": position, "occurrences": len(item.occurrences)}
@@ -173,14 +182,13 @@ def _instances(pgid: str, evidence: Iterable[Evidence], parts: Sequence[int] | n
                     yield ends | {"occurrence": number, "share": occurrence.area[node]}
 
 
-def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
-    graph = part_graph(category.union, category.part_names)
-    union = graph.union
+def _write_parts(tx: Transaction, pgid: str, category: Category, tree: PartTree) -> None:
+    union = tree.union
     area, properties = union.mean(union.area), union.mean(union.properties)
     parts = [
         {"pgid": part_id(pgid, part), "category": pgid, "number": part, "name": category.part_name(part)}
         | {"support": union.support[index], "area": area[index]}
-        | {level: chosen[index] for level, chosen in graph.levels.items()}
+        | {level: chosen[index] for level, chosen in tree.levels.items()}
         | dict(zip(PROPERTIES, properties[index], strict=True))
         for index, part in enumerate(union.ids.tolist())
     ]
@@ -192,10 +200,24 @@ def _write_parts(tx: Transaction, pgid: str, category: Category) -> None:
         stashes.keep_links(tx, pgid, _line(tx, pgid), shown)
     new = rows.replace_nodes(tx, "Part", parts, category=[pgid])
     rows.create_links(tx, HAS_PART, [{"source": pgid, "target": part} for part in ids if part in new])
-    contains = [{"source": ids[parent], "target": ids[child]} for child, parent in enumerate(graph.parent) if child]
+    contains = [{"source": ids[parent], "target": ids[child]} for child, parent in enumerate(tree.parent) if child]
     rows.create_links(tx, PART_CONTAINS, contains)
     neighbours = [
-        {"source": ids[one], "target": ids[other], "strength": graph.neighbours[one, other]}
-        for one, other in np.argwhere(graph.neighbours)
+        {"source": ids[one], "target": ids[other], "strength": tree.neighbours[one, other]}
+        for one, other in np.argwhere(tree.neighbours)
     ]
     rows.create_links(tx, PART_NEIGHBOR, neighbours)
+
+
+def wholes(tx: Transaction, categories: list[str]) -> dict[str, Array]:
+    """The summed descriptor of each category's whole, without reading a model.
+
+    Texels and abstracted classes are looked for in other ways, and have none; nor has anything without a backbone.
+    """
+    found = {pgid: np.load(io.BytesIO(blob), allow_pickle=False) for pgid, blob in sketch_blobs(tx, categories).items()}
+    return {pgid: whole for pgid, arrays in found.items() if (whole := arrays["whole"]).size}
+
+
+def sketch_blobs(tx: Transaction, categories: list[str]) -> dict[str, bytes]:
+    found = tx.get_many([sketch_id(pgid) for pgid in categories])
+    return {pgid: found[sketch_id(pgid)] for pgid in categories if sketch_id(pgid) in found}

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from partgraph.data.detections import Mask, PhotoDetections
+from partgraph.data.detections import PhotoDetections
+from partgraph.data.mask import Mask
 from partgraph.store import rows, stashes
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.hierarchies import BOX

@@ -26,7 +26,7 @@ from partgraph.errors import QueryError, StoreError
 from partgraph.files import replacing
 from partgraph.store import ladybug_process, read_only, rewriting, rows
 from partgraph.store.blobs import BlobFile
-from partgraph.store.engine import Row, T, Table, Transaction, require_format
+from partgraph.store.engine import Row, Table, Transaction, require_format
 from partgraph.store.ladybug_process import connect
 from partgraph.store.ladybug_tables import tables
 from partgraph.store.schema import FORMAT
@@ -127,11 +127,11 @@ class Embedded:
         with self._translated(), replacing(self.folder / MARKER) as scratch:
             scratch.write_text(f"{FORMAT}\n")
 
-    def read(self, work: Callable[[Transaction], T]) -> T:
+    def read[T](self, work: Callable[[Transaction], T]) -> T:
         with self._held(write=False), self._connected(write=False) as transaction:
             return work(transaction)
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         with self._held(write=True):
             with self._connected(write=True) as transaction:
                 transaction.run("BEGIN TRANSACTION")

@@ -1,16 +1,15 @@
 """What the store needs of a graph database."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from partgraph.errors import StoreError
+from partgraph.errors import QueryError, StoreError
 from partgraph.store.schema import FORMAT
 
 Row = dict[str, Any]
 Table = tuple[list[str], Iterator[list[Any]]]  # column names, and rows as they come
-T = TypeVar("T")
 
 
 class Transaction(Protocol):
@@ -53,9 +52,9 @@ class Engine(Protocol):
 
     def mark_migrated(self) -> None: ...
 
-    def read(self, work: Callable[[Transaction], T]) -> T: ...
+    def read[T](self, work: Callable[[Transaction], T]) -> T: ...
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in one transaction. It may be run again if the transaction fails."""
 
     def query(
@@ -72,3 +71,8 @@ class Engine(Protocol):
 def require_format(found: int, address: str) -> None:
     if found > FORMAT:
         raise StoreError(f"{address} has format {found} and this partgraph reads format {FORMAT}; upgrade partgraph.")
+
+
+def missing_parameters(names: Iterable[str]) -> QueryError:
+    """The error that asks for these parameters."""
+    return QueryError(f"The query needs {' '.join(f'--param {name}=…' for name in sorted(names))}.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from partgraph.data.scene import Array, Hierarchy, Photo, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
@@ -14,6 +15,10 @@ from partgraph.store.ids import hierarchy_id, region_id, signature_id
 from partgraph.store.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT, SEARCHED, Link
 
 SHORTEST_KEY = 8  # characters of a key by which a photo can be named
+_NAMED = "MATCH (i:Image) WHERE i.pgid IS NOT NULL AND ($search = '' OR toLower(i.name) CONTAINS toLower($search))"
+_SHOWING = """ AND (
+    EXISTS { MATCH (i)<-[l:LEARNED_FROM]-(c:Category) WHERE c.pgid = $category AND l.occurrences > 0 }
+    OR EXISTS { MATCH (i)<-[:IN_IMAGE]-(d:Detection) WHERE d.category = $category })"""
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,6 @@ def prepare(photo: Photo, pixels: Array, scene: Scene, hierarchy: Hierarchy) -> 
 
 def region_boxes(scene: Scene, tree: Tree, size: tuple[int, int]) -> Array:
     """(regions, 4): x, y, width and height in the pixels of a photo of this size."""
-    from scipy import ndimage
-
     labels = scene.leaves.labels
     own = ndimage.find_objects(tree.leaf_region[labels] + 1, len(tree))
     corners = np.array([(b[1].start, b[0].start, b[1].stop, b[0].stop) if b else [np.nan] * 4 for b in own])
@@ -126,3 +129,10 @@ def delete(tx: Transaction, keys: list[str]) -> None:
     rows.delete_links(tx, SEARCHED, "target", pgid=keys)  # so that they leave the context
     rows.delete_nodes(tx, "Image", keys)
     tx.drop([*keys, *map(hierarchy_id, keys), *map(signature_id, keys)])
+
+
+def photo_keys(tx: Transaction, search: str, category: str | None) -> list[str]:
+    """In order of name: the photos whose name has `search` in it, and that are known to show the category."""
+    showing, parameters = ("", {}) if category is None else (_SHOWING, {"category": category})
+    found = tx.run(f"{_NAMED}{showing} RETURN i.pgid AS key ORDER BY i.name, key", search=search, **parameters)
+    return [row["key"] for row in found]

@@ -14,8 +14,7 @@ from neo4j.exceptions import AuthError, ClientError, DriverError, IncompleteComm
 from neo4j.graph import Entity, Path
 
 from partgraph.errors import QueryError, StoreError
-from partgraph.queries.guard import missing_parameters
-from partgraph.store.engine import Row, T, Table, Transaction, require_format
+from partgraph.store.engine import Row, Table, Transaction, missing_parameters, require_format
 from partgraph.store.schema import FORMAT, INDEXED, NODES
 from partgraph.store.server_guard import require_reading
 
@@ -139,11 +138,11 @@ class Server:
                     raise
             time.sleep(0.2)
 
-    def read(self, work: Callable[[Transaction], T]) -> T:
+    def read[T](self, work: Callable[[Transaction], T]) -> T:
         with self._session() as session:
             return session.execute_read(lambda transaction: work(_Transaction(transaction)))
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         def flushed(managed: neo4j.ManagedTransaction) -> T:
             result = work(transaction := _Transaction(managed))
             transaction.flush()

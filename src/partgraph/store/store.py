@@ -2,22 +2,35 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, Protocol
 
 from partgraph.errors import NotFoundError, StoreError
-from partgraph.store import derived, statements
-from partgraph.store.engine import Engine, T, Transaction, require_format
+from partgraph.store import statements
+from partgraph.store.engine import Engine, Transaction, require_format
 from partgraph.store.schema import FORMAT
 
 
+class Upkeep(Protocol):
+    """The work on a store that takes algorithms, and so is given to it from above."""
+
+    def follow(self, tx: Transaction) -> None:
+        """Bring derived data up to date with what the transaction has written."""
+
+    def migrate(self, engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]) -> None:
+        """Bring a store of an older format up to date."""
+
+
 class Store:
-    def __init__(self, address: str | Path) -> None:
+    def __init__(self, address: str | Path, upkeep: Callable[[], Upkeep]) -> None:
+        """`upkeep` is first called by a write, and only the address's engine is imported, so reading starts quickly."""
+        self._upkeep = upkeep
         self.engine: Engine
         if "://" in str(address):
-            from partgraph.store.server import Server
+            from partgraph.store.server import Server  # noqa: PLC0415
 
             self.engine = Server(str(address))
         else:
-            from partgraph.store.embedded import Embedded
+            from partgraph.store.embedded import Embedded  # noqa: PLC0415
 
             self.engine = Embedded(Path(address).expanduser())
 
@@ -44,19 +57,17 @@ class Store:
         if not self.engine.exists():
             raise NotFoundError(f"There is no store at {self.engine.address}; run `partgraph learn`, or give --store.")
         if self.engine.is_outdated():
-            from partgraph.store.migration import migrate
+            self._upkeep().migrate(self.engine, self._write)
 
-            migrate(self.engine, self._write)
-
-    def read(self, work: Callable[[Transaction], T]) -> T:
+    def read[T](self, work: Callable[[Transaction], T]) -> T:
         self.require()
         return self.engine.read(work)
 
-    def snapshot(self, work: Callable[[Transaction], T]) -> T:
+    def snapshot[T](self, work: Callable[[Transaction], T]) -> T:
         """Read in many statements that all see one state. Where a read cannot promise that, writers must wait."""
         return self.read(work) if self.engine.reads_are_stable else self.write(work)
 
-    def write(self, work: Callable[[Transaction], T]) -> T:
+    def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in one transaction, with no other writer at work: what it reads stays true until it commits.
 
         The taxonomy and the context are brought up to date in the same transaction.
@@ -65,13 +76,15 @@ class Store:
         self.require()
         return self._write(work)
 
-    def _write(self, work: Callable[[Transaction], T]) -> T:
+    def _write[T](self, work: Callable[[Transaction], T]) -> T:
+        upkeep = self._upkeep()  # before the lock is taken
+
         def in_turn(tx: Transaction) -> T:
             # Neo4j reads committed data only, and takes no lock to read; writing the header first takes one.
             for header in tx.run(statements.TAKE_TURN):
                 require_format(header["format"], self.engine.address)
             result = work(tx)
-            derived.follow(tx)
+            upkeep.follow(tx)
             return result
 
         return self.engine.write(in_turn)

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from pycocotools import mask as coco
 
-from partgraph.data.detections import Mask
-from partgraph.data.sights import Verdict
+from partgraph.data.browsing import Verdict
+from partgraph.data.mask import Mask
 from partgraph.store import images, revisions, rows
 from partgraph.store.detections import box_columns, stored_mask
 from partgraph.store.engine import Transaction

@@ -68,7 +68,7 @@ class _Guess:
         return weight * (1 - 1 / max(len(self.elements), 1)) ** 2 * unseen**0.5 * (1 + np.clip(self.order, 0, SURE))
 
     @cached_property
-    def followed(self) -> "_Guess":
+    def followed(self) -> _Guess:
         return replace(self, found=proposals(self.texel, self.window, THRESHOLD)).relearned()
 
     def is_everything(self) -> bool:
@@ -81,7 +81,7 @@ class _Guess:
         near = ndimage.binary_dilation(inside[self.window.box], iterations=MARGIN)
         return bool(contrast[~near].sum() < (1 - EVERYTHING) * contrast.sum())
 
-    def relearned(self) -> "_Guess":
+    def relearned(self) -> _Guess:
         if len(self.elements) < FEWEST:
             return self
         return replace(self, texel=fold(Texel.blank(_views(self), self.texel.step), *exemplars(self.elements))[0])

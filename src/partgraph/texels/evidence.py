@@ -4,7 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from partgraph.data.category import Category, Evidence, Occurrence
+from partgraph.data.category import (
+    Category,
+    Evidence,
+    Occurrence,
+    TexelCategory,
+)
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.figure_ground import figure_shares
 from partgraph.learning.folding import refold
@@ -15,7 +20,7 @@ from partgraph.texels.model import BAR, Texel, deviations, fold, less
 
 def is_same_element(category: Category, texture: Texture) -> bool:
     """Whether a photo's texel has a category's shape and polarity. Magnification and exposure may differ."""
-    if not category.union.occurrences:
+    if not isinstance(category, TexelCategory) or not category.union.occurrences:
         return True
     texel = Texel.of(category)
     mean = texel.mean.copy()
@@ -24,12 +29,12 @@ def is_same_element(category: Category, texture: Texture) -> bool:
     return bool(np.median(deviations(mean, texel.spread, exemplars(texture.elements)[0], any_colour=False)) < BAR)
 
 
-def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, int]) -> tuple[Category, Evidence]:
+def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, int]) -> tuple[TexelCategory, Evidence]:
     """The category with a sample of a photo's elements folded in, and the evidence that it can be refolded from."""
     own = texture.texel
     texel = (
         Texel.of(category)
-        if category.union.occurrences
+        if isinstance(category, TexelCategory) and category.union.occurrences
         else replace(Texel.blank(own.views, own.step), next_part=category.next_part)
     )
     before, (sample, whole) = texel.to_json(), exemplars(texture.elements)
@@ -40,7 +45,7 @@ def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, 
         figure[_leaves(element.candidate, scene, size)[element.candidate.mask]] = True
     evidence = Evidence(scene.key, figure_shares(scene, figure), kept, texel=less(texel.to_json(), before))
     grown = refold(category, [(evidence, scene.patches)], texel.parts.ids.tolist())
-    return replace(grown, next_part=texel.next_part, texel=texel.to_json()), evidence
+    return TexelCategory.of(replace(grown, next_part=texel.next_part), texel=texel.to_json()), evidence
 
 
 def rematched(texel: Texel, texture: Texture) -> Texture:

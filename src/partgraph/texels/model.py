@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from partgraph.data.category import WHOLE, Category, Occurrence, Union, select
+from partgraph.data.category import (
+    WHOLE,
+    Occurrence,
+    TexelCategory,
+    Union,
+    select,
+)
 from partgraph.data.scene import Array
 from partgraph.learning.graph_union import establish, unite
 from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity, union_graph
@@ -50,25 +56,25 @@ class Texel:
     next_part: int = WHOLE + 1
 
     @classmethod
-    def blank(cls, views: frozenset[str], step: float) -> "Texel":
+    def blank(cls, views: frozenset[str], step: float) -> Texel:
         return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views, step)
 
     @classmethod
-    def of(cls, category: Category) -> "Texel":
+    def of(cls, category: TexelCategory) -> Texel:
         kept = category.texel
         looks = np.array([kept["looks"].get(str(part), np.eye(LOOK_WIDTH)[0]) for part in category.union.ids])
         union = replace(category.union, descriptors=looks, cores=np.zeros((len(looks), LOOK_WIDTH + 1)))
         return cls(union, np.array(kept["sums"]), frozenset(kept["views"]), kept["step"], category.next_part)
 
     def to_json(self) -> dict[str, Any]:
-        """What `Category.texel` keeps. A category's own descriptors are the backbone's, so the looks go here."""
+        """What `TexelCategory.texel` keeps. A category's own descriptors are the backbone's, so the looks go here."""
         looks = dict(zip(map(str, self.union.ids), self.union.descriptors.round(4).tolist(), strict=True))
         return {"views": sorted(self.views), "step": self.step, "sums": self.sums.round(5).tolist(), "looks": looks}
 
     def step_among(self, steps: Iterable[int]) -> int:
         return min(steps, key=lambda step: abs(np.log(step / self.step)))
 
-    def zoomed(self, zoom: float) -> "Texel":
+    def zoomed(self, zoom: float) -> Texel:
         """As it would have been learned from photos so many times as wide."""
         sums, shift = self.sums.copy(), 2 * np.log(zoom)
         count, total, _ = self.sums[:, trait.SIZE]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from partgraph.data.category import Category
+from partgraph.data.category import TexelCategory
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array, Photo
 from partgraph.data.vocabulary import THRESHOLD
@@ -20,7 +20,7 @@ ALONE = 5  # Where they do not repeat, deviations count so many times: any photo
 
 
 def find_elements(
-    category: Category, photo: Photo, threshold: float, detailed: Photo | None = None
+    category: TexelCategory, photo: Photo, threshold: float, detailed: Photo | None = None
 ) -> tuple[list[Detection], Array, Array]:
     """The detections of a texel category, and two maps at the size of the photo's pixels.
 

@@ -7,8 +7,8 @@ from PIL import Image
 from scipy import ndimage
 
 from partgraph.data.category import Category
-from partgraph.data.detections import Detection, Mask, PartMask, PartMatch
-from partgraph.data.run_lengths import encode, runs
+from partgraph.data.detections import Detection, PartMask, PartMatch
+from partgraph.data.mask import Mask, encode, runs
 from partgraph.data.scene import Array, Photo
 from partgraph.detection.part_graph import part_graph
 from partgraph.texels.model import Texel

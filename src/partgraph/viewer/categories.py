@@ -8,7 +8,7 @@ import numpy as np
 from flask import Blueprint, request
 from PIL import Image, ImageOps
 
-from partgraph.data.sights import Example
+from partgraph.sights import Example
 from partgraph.viewer.drawing import ICON, TILE, Frame, bounds, colour, data_address, part_colours
 from partgraph.viewer.requests import graph, paging
 

@@ -60,7 +60,7 @@ class Frame:
         self.shrink = self.size.max() / side
 
     @classmethod
-    def around_box(cls, photo: Photo, side: int, box: Sequence[int]) -> "Frame":
+    def around_box(cls, photo: Photo, side: int, box: Sequence[int]) -> Frame:
         """`box` is x, y, width and height at the photo's full size."""
         corners = np.cumsum(np.reshape(box, (2, 2)), axis=0) * photo.pixels.shape[1::-1] / photo.size
         return cls(photo, side, corners.ravel().tolist())

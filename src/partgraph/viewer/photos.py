@@ -10,8 +10,8 @@ import numpy as np
 from flask import Blueprint, abort, request
 
 from partgraph import Mask, UnreadablePhotoError
-from partgraph.data.run_lengths import sampled
-from partgraph.data.sights import Candidate, Regions
+from partgraph.data.mask import sampled
+from partgraph.sights import Candidate, Regions
 from partgraph.viewer.drawing import STAGE, TILE, Frame, colour, part_colours
 from partgraph.viewer.requests import graph, paging
 

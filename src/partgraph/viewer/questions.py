@@ -8,8 +8,8 @@ from typing import Any
 
 from flask import Blueprint, abort
 
-from partgraph.data.sights import Crop
 from partgraph.formats.tables import write_rows
+from partgraph.sights import Crop
 from partgraph.viewer.drawing import TILE, Frame
 from partgraph.viewer.requests import MOST_AT_ONCE, field, graph
 

@@ -1,12 +1,50 @@
-"""Reading and writing a mask's run lengths without an array of the photo's full size."""
+"""A mask as COCO run lengths, which are read and written without an array of the photo's full size."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from pycocotools import mask as coco
 
-from partgraph.data.detections import Mask
+from partgraph.data.drawable import Drawable
 from partgraph.data.scene import Array
 
 LONGEST = 30  # bits before a number's last five
+
+
+@dataclass(frozen=True)
+class Mask(Drawable):
+    size: tuple[int, int]  # the photo's width and height
+    counts: str = field(repr=False)  # COCO's compressed run lengths
+    area: int  # pixels
+    box: tuple[int, int, int, int]  # x, y, width and height
+
+    @classmethod
+    def from_rle(cls, rle: dict[str, Any]) -> Self:
+        """The mask that pycocotools encoded."""
+        x, y, across, down = map(int, coco.toBbox(rle))
+        return cls((rle["size"][1], rle["size"][0]), rle["counts"].decode(), int(coco.area(rle)), (x, y, across, down))
+
+    @classmethod
+    def from_array(cls, array: Array) -> Self:
+        """The mask of the true pixels of a (height, width) array."""
+        return cls.from_rle(coco.encode(np.asfortranarray(array, bool).view(np.uint8)))
+
+    @property
+    def rle(self) -> dict[str, Any]:
+        """The mask as pycocotools takes it."""
+        return {"size": [self.size[1], self.size[0]], "counts": self.counts}
+
+    def to_array(self) -> Array:
+        """(height, width) bool."""
+        return coco.decode(self.rle).view(bool)
+
+    def crop(self) -> Array:
+        """The mask within its box."""
+        (x, y, across, down), height = self.box, self.size[1]
+        ends = np.clip(np.cumsum(_lengths(self.counts)) - x * height, 0, across * height)
+        columns = np.repeat(np.arange(len(ends)) % 2 == 1, np.diff(ends, prepend=0)).reshape(across, height)
+        return columns[:, y : y + down].T.copy()
 
 
 def is_whole(mask: Mask) -> bool:
@@ -22,13 +60,6 @@ def sampled(mask: Mask, like: Array) -> Array:
         for full, count in zip(mask.size, np.minimum(mask.size, like.shape[1::-1]), strict=True)
     )
     return (np.searchsorted(np.cumsum(_lengths(mask.counts)), x[:, None] * mask.size[1] + y, "right") & 1).T > 0
-
-
-def cropped(mask: Mask) -> Array:
-    (x, y, across, down), height = mask.box, mask.size[1]
-    ends = np.clip(np.cumsum(_lengths(mask.counts)) - x * height, 0, across * height)
-    columns = np.repeat(np.arange(len(ends)) % 2 == 1, np.diff(ends, prepend=0)).reshape(across, height)
-    return columns[:, y : y + down].T.copy()
 
 
 def runs(tiles: Array, corner: tuple[int, int], height: int) -> tuple[Array, Array]:

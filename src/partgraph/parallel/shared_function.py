@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 
-class Parcel:
+class SharedFunction:
     """A pickled function, with all that it holds. A process unpacks it once, however many threads call it."""
 
     def __init__(self, content: bytes) -> None:
@@ -16,7 +16,7 @@ class Parcel:
         self._function: Callable[..., Any] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        return Parcel, (self.content,)
+        return SharedFunction, (self.content,)
 
     def __call__(self, *task: Any) -> Any:
         with self._lock:

@@ -1,4 +1,4 @@
-"""What the taxonomy, the context and a search by example return."""
+"""The rows that commands print. They need no NumPy, so a command that only asks the store starts quickly."""
 
 from dataclasses import dataclass
 
@@ -49,3 +49,22 @@ class Resemblance:
     width: int
     height: int
     key: str  # of the photo
+
+
+@dataclass(frozen=True)
+class CategorySummary:
+    name: str
+    revision: int
+    photos: int  # that showed it
+    occurrences: int
+    parts: int  # the whole object is one of them
+
+
+@dataclass(frozen=True)
+class Change:
+    category: str  # its name at this revision
+    revision: int
+    time: str  # UTC, ISO 8601
+    action: str
+    photos: int
+    occurrences: int

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from partgraph.data.detections import Detection, Mask
+from partgraph.data.detections import Detection
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array, Photo
 
 

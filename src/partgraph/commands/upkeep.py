@@ -1,4 +1,4 @@
-"""Bringing a store of an older format up to date.
+"""What a store needs computed for it: its derived data after each write, and the migration of an older format.
 
 Each format has only added to the one before, so a migration makes the missing tables and then the missing derived
 data, a transaction at a time. Every step looks first at what is there, and the store counts as migrated only after the
@@ -9,30 +9,41 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
 
+from partgraph.commands import context, taxonomy
 from partgraph.data.scene import Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.ingest.leaves import find_leaves
-from partgraph.store import codec, context, hierarchies, images, rows, taxonomy
+from partgraph.store import codec, hierarchies, images, rows
 from partgraph.store.engine import Engine, Row, Transaction
-from partgraph.store.ids import hierarchy_id
+from partgraph.store.ids import detection_photo, hierarchy_id
 from partgraph.store.integrity import is_whole
-from partgraph.store.schema import FORMAT, NO_CATEGORY, REGION_CONTAINS, REGION_NEIGHBOR
+from partgraph.store.schema import FORMAT, NO_CATEGORY, REGION_CONTAINS, REGION_NEIGHBOR, SEARCHED
 
 BATCH = 64  # photos a transaction; about three seconds
 
 log = logging.getLogger("partgraph")
 
 
+def follow(tx: Transaction) -> None:
+    """Bring the taxonomy and the context up to date with what the transaction has written."""
+    if changed := {row["pgid"] for row in tx.written["Category"]}:
+        taxonomy.refresh(tx, sorted(changed))
+    photos = {row["target"] for row in tx.written[str(SEARCHED)]}
+    if photos := photos | {detection_photo(row["pgid"]) for row in tx.written["Detection"]}:
+        context.refresh(tx, sorted(photos))
+
+
 def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]) -> None:
     log.info("Bringing %s to format %d, which an older partgraph cannot use…", engine.address, FORMAT)
     engine.create()
     keys = write(lambda tx: rows.pgids(tx, "Image"))
-    for start in range(0, len(keys), BATCH):
-        write(partial(complete_photos, keys=keys[start : start + BATCH]))
+    for batch in batched(keys, BATCH, strict=False):
+        write(partial(complete_photos, keys=list(batch)))
     write(lambda tx: taxonomy.refresh(tx, rows.pgids(tx, "Category")))
     engine.mark_migrated()
 

@@ -1,4 +1,4 @@
-"""The taxonomy in the store.
+"""Keeping the stored taxonomy up to date.
 
 Each category has a sketch, a blob far smaller than its model, and ALIKE links keep what matching two sketches gave.
 So a change to one of n categories costs at most n - 1 matches, and only the rows that differ are written.
@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from partgraph.data.scene import Array
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.matching.regions import RegionGraph
 from partgraph.matching.replicator import Edges
 from partgraph.relations.taxonomy import Node, Sketch, alike, sketch, taxonomy
 from partgraph.store import codec, revisions, rows
+from partgraph.store.categories import sketch_blobs
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import part_id, revision_id, sketch_id
 from partgraph.store.integrity import is_whole
@@ -24,7 +24,7 @@ from partgraph.store.schema import ALIKE, BESIDE, COMPOSED_OF, KIND_OF, SUB_COMP
 def refresh(tx: Transaction, changed: list[str]) -> None:
     """Follow a change to these categories, which may be new or gone."""
     living = {row["pgid"]: row for row in rows.nodes(tx, "Category")}
-    blobs = _blobs(tx, [*living, *changed])
+    blobs = sketch_blobs(tx, [*living, *changed])
     moved = set()
     for pgid in changed:
         if (blob := _sketched(tx, living[pgid]) if pgid in living else None) != blobs.pop(pgid, None):
@@ -49,19 +49,10 @@ def refresh(tx: Transaction, changed: list[str]) -> None:
         rows.replace_links(tx, link, rows.links(tx, link), found)
 
 
-def wholes(tx: Transaction, categories: list[str]) -> dict[str, Array]:
-    """The summed descriptor of each category's whole, without reading a model.
-
-    Texels and abstracted classes are looked for in other ways, and have none; nor has anything without a backbone.
-    """
-    found = {pgid: np.load(io.BytesIO(blob), allow_pickle=False) for pgid, blob in _blobs(tx, categories).items()}
-    return {pgid: whole for pgid, arrays in found.items() if (whole := arrays["whole"]).size}
-
-
 def is_current(tx: Transaction) -> bool:
     """Whether the sketches are those of the models, and the subcategories those of the sketches and their matches."""
     living = {row["pgid"]: row for row in rows.nodes(tx, "Category")}
-    blobs = _blobs(tx, list(living))
+    blobs = sketch_blobs(tx, list(living))
     if not all(_same_sketch(_sketched(tx, row), blobs.get(pgid)) for pgid, row in living.items()):
         return False
     sketches = {pgid: _unpack(blob) for pgid, blob in sorted(blobs.items())}
@@ -125,11 +116,6 @@ def _drawn(
         links[link].append({"source": source, "target": ids[child], "categories": categories})
     links[BESIDE] = [{"source": ids[a], "target": ids[b], "strength": mean} for (a, b), mean in found.beside.items()]
     return sorted(nodes, key=lambda row: row["pgid"]), links
-
-
-def _blobs(tx: Transaction, categories: list[str]) -> dict[str, bytes]:
-    found = tx.get_many([sketch_id(pgid) for pgid in categories])
-    return {pgid: found[sketch_id(pgid)] for pgid in categories if sketch_id(pgid) in found}
 
 
 def _sketched(tx: Transaction, category: Row) -> bytes | None:
