@@ -76,6 +76,7 @@ class PartGraph:
         self.close()
 
     def close(self) -> None:
+        """Release the store's connections. Leaving a `with` block does this too."""
         self._store.engine.close()
 
     def ingest(self, paths: Paths, *, collection: str | None = None) -> partgraph.Ingested:
@@ -163,6 +164,7 @@ class PartGraph:
         return asking.stream(self._store, query, parameters or {}, timeout)
 
     def categories(self) -> list[CategorySummary]:
+        """A summary of each category, in order of name."""
 
         return self._store.read(asking.summaries)
 

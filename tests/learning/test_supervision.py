@@ -11,7 +11,6 @@ from support.scenes import iou, leaves_of, toy, write_toys
 from support.stores import contents, model
 
 from partgraph import LabelError, NothingToLearnError, PartGraph
-from partgraph.commands.correct import merge, teach
 from partgraph.data.annotations import Annotation
 from partgraph.learning.supervision import mark
 
@@ -113,16 +112,16 @@ def test_a_name_chooses_among_labels_or_names_the_only_one(toys):
 def test_verdicts_teach_and_merges_keep_every_occurrence(toys):
     graph = toys.graph
     graph.learn(labels=write_labels(range(4), lambda seed: "ab"[seed % 2]))
-    merge(graph._workspace, "a", "b")
+    graph.merge("a", "b")
     assert [(item.name, item.occurrences) for item in graph.categories()] == [("a", 4)]
 
     (photo,) = graph.detect(toys.folder / "toy-1.png").photos
-    masks, recorded = [photo.detections[0].mask], []
-    revision = teach(graph._workspace, "a", photo.key, [], masks, lambda _, number: recorded.append(number))
-    assert recorded == [revision] == [graph.categories()[0].revision]
+    mask = photo.detections[0].mask
+    revision = graph.judge("a", photo.key, False, outline=mask)
+    assert [verdict.revision for verdict in graph.verdicts("a")] == [revision] == [graph.categories()[0].revision]
     assert showing(graph, "a")["toy-1.png"] == 0
     assert graph.detect(toys.folder / "toy-1.png").photos[0].detections == ()
-    teach(graph._workspace, "a", photo.key, masks, [], lambda *_: None)
+    graph.judge("a", photo.key, True, outline=mask)
     assert showing(graph, "a")["toy-1.png"] == 1
     assert len(graph.detect(toys.folder / "toy-1.png").photos[0].detections) == 1
     assert graph.check() == []

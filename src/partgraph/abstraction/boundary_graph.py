@@ -81,12 +81,15 @@ class RegionAdjacency:
 
     @property
     def finest(self) -> Partition:
+        """The partition in which each region is a meta-region of its own."""
         return tuple(range(-1, len(self.area) - 1))
 
     def share(self, regions: Array) -> float:
+        """The share of the object's area that a set of regions has."""
         return float(self.area @ regions / self.area.sum())
 
     def centre(self, regions: Array) -> Array:
+        """The centre of mass of a set of regions."""
         return self._sums @ regions / (self.area @ regions)
 
     def look(self, regions: Array) -> Array:
@@ -94,6 +97,7 @@ class RegionAdjacency:
         return (self.area * regions).astype(np.float32) @ self._descriptors / (self.area @ regions)
 
     def shape(self, regions: Array) -> Shape:
+        """The shape of the union of a set of regions, computed once."""
         if (key := regions.tobytes()) not in self._shapes:
             self._shapes[key] = shape_of(regions[self.exemplar.labels])
         return self._shapes[key]
@@ -109,6 +113,7 @@ class RegionAdjacency:
         return (lengths + lengths.T) * ~np.eye(len(sets), dtype=bool)
 
     def contact(self, one: Array, other: Array) -> float:
+        """The length of the border between two sets of regions."""
         return float(self.contacts(np.array([one, other]))[0, 1])
 
     def cut(self, regions: Array, segments: Array) -> tuple[Array, Array] | None:

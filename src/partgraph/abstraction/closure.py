@@ -34,6 +34,7 @@ def extend(closure: Closure, graphs: Sequence[RegionAdjacency], budget: int) -> 
 
 
 def is_closed(closure: Closure) -> bool:
+    """Whether no pair of abstractions is left to compare."""
     return all(_is_settled(closure, pair) for pair in combinations(range(len(closure.nodes)), 2))
 
 

@@ -36,6 +36,7 @@ class Pair:
 
     @property
     def key(self) -> bytes:
+        """Bytes that identify the two sets of regions."""
         return self.one.tobytes() + self.other.tobytes()
 
     def __or__(self, pair: Pair) -> Pair:
@@ -65,6 +66,7 @@ class Comparison:
                 yield found
 
     def distance(self, pair: Pair) -> float:
+        """The distance between the shapes of a pair's two sides, computed once."""
         if pair.key not in self._distances:
             self._distances[pair.key] = shape_distance(
                 self.one.graph.shape(pair.one), self.other.graph.shape(pair.other)

@@ -37,6 +37,7 @@ class GenericModel:
         self.names = [meta_region_name(region) for region in range(self.abstraction.size)]
 
     def in_exemplar(self, number: int) -> Recognition | None:
+        """The median's meta-regions in one exemplar, or None if they cannot be laid on it."""
         graph = self.graphs[number]
         if number not in self.abstraction.partitions:
             return self.recognise(graph)

@@ -33,6 +33,7 @@ class Fit:
 
 
 def painted(graph: RegionAdjacency, partition: Partition) -> Array:
+    """Each pixel's meta-region, or -1 on the ground and in holes."""
     return np.where(graph.exemplar.void, -1, partition)[graph.exemplar.labels]
 
 

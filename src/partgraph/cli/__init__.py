@@ -21,6 +21,7 @@ class _StandardError(logging.Handler):
 
 
 def main() -> None:
+    """Run the command that the arguments name, and turn its errors into one-line messages."""
     # The collector would sweep the libraries' objects again and again as they are imported, and once more at the end.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -56,10 +56,12 @@ def print_values(kind: Any, values: Sequence[Any], style: TableFormat) -> None:
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "2 categories"."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun.replace('category', 'categorie')}s"
 
 
 def finish(skipped: Sequence[str]) -> None:
+    """End with status 1 if any file was skipped."""
     if skipped:
         print(f"Skipped {counted(len(skipped), 'file')}.", file=sys.stderr)
         raise typer.Exit(1)

@@ -69,6 +69,7 @@ def show(
 
 
 def picture_name(out: Path | None) -> Path | None:
+    """The path, if `--out` can name a picture with it."""
     try:
         return out and require_picture_name(out)
     except PartgraphError as error:

@@ -52,6 +52,7 @@ class _New:
 def abstract(
     workspace: Workspace, paths: list[Given], name: str, labels: Path | None, out: Path | None, budget: int | None
 ) -> Abstracted:
+    """Add the photos to a class as exemplars, and return its median and how the search went."""
     valid_name(name)
     store, files = workspace.store, find_photos(paths, leave_out=out and out / "overlays")
     if labels and out and labels.resolve() in (out.resolve(), (out / "detections.json").resolve()):

@@ -22,43 +22,51 @@ class Copy(NamedTuple):
 
 
 def copies(tx: Transaction, keys: Sequence[str]) -> dict[str, Copy]:
+    """The store's copy of each of these photos, by key."""
     return {row["pgid"]: copy_of(row, codec.load(tx, row["pgid"])) for row in rows.nodes(tx, "Image", pgid=list(keys))}
 
 
 def copy_of(image: Row, blob: bytes) -> Copy:
+    """The copy of a photo, from its Image node and its blob."""
     pixels, labels, leaf_region = codec.unpack_pixels(blob)
     return Copy(Photo(image["pgid"], image["name"], (image["width"], image["height"]), pixels), labels, leaf_region)
 
 
 def regions_of(tx: Transaction, copy: Copy) -> Regions:
+    """A photo's stored hierarchy, laid on its copy."""
     hierarchy = hierarchies.load(tx, copy.photo.key).hierarchy
     tree = Tree(hierarchy.tree.parent, copy.leaf_region)
     return Regions(copy.photo, tree.parent, hierarchy.neighbours, copy.labels, tree.members)
 
 
 def stored_regions(tx: Transaction, key: str) -> Regions:
+    """The hierarchy of the stored photo with this key."""
     return regions_of(tx, copies(tx, [key])[key])
 
 
 def find_category(tx: Transaction, name: str) -> Row:
+    """The Category node with this name, which has to exist."""
     if not (found := rows.nodes(tx, "Category", name=[name])):
         raise revisions.no_category(name)
     return found[0]
 
 
 def page(start: int, count: int) -> slice:
+    """The slice of `count` items from `start`."""
     if start < 0 or count < 1:
         raise PartgraphError("The start is at least 0, and the count at least 1.")
     return slice(start, start + count)
 
 
 def photos(tx: Transaction, search: str, category: str | None, start: int, count: int) -> PhotoPage:
+    """One page of the photos that have `search` in their name and show the category."""
     keys = images.photo_keys(tx, search, None if category is None else find_category(tx, category)["pgid"])
     found = copies(tx, shown := keys[page(start, count)])
     return PhotoPage(tuple(found[key].photo for key in shown), len(keys))
 
 
 def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example]:
+    """One page of a category's occurrences, with their parts."""
     pgid = find_category(tx, name)["pgid"]
     names = {row["number"]: row["name"] for row in rows.nodes(tx, "Part", category=[pgid])}
     chosen = _occurrences(tx, pgid)[page(start, count)]
@@ -76,6 +84,7 @@ def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example
 
 
 def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list[Example]]:
+    """By name, the first occurrences of each category on one page of them."""
     listed = sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])[page(start, count)]
     chosen = {row["name"]: _occurrences(tx, row["pgid"])[page(0, each)] for row in listed}
     found = copies(tx, [row["image"] for own in chosen.values() for row, _ in own])

@@ -12,6 +12,8 @@ REMEDY = "`export` the store and `import` it into a new one to build it again"
 
 
 def check(workspace: Workspace) -> list[str]:
+    """A sentence for each invariant of the store that does not hold."""
+
     def faults(tx: Transaction) -> list[str]:
         split, checksums = (
             list(map(list, batched(rows.pgids(tx, "Image"), BATCH, strict=False))),

@@ -43,6 +43,7 @@ class Class:
 
     @cached_property
     def model(self) -> GenericModel:
+        """The median of the closure, ready to be recognised."""
         return GenericModel(self.closure, self.graphs)
 
 
@@ -50,6 +51,7 @@ Photos = list[tuple[Row, Array]]  # the Image node and the working copy of each 
 
 
 def load_class(tx: Transaction, name: str) -> Class | None:
+    """The class with this name, or None. It is an error if the name is that of another kind of category."""
     if (stored := categories.load(tx, name)) is None:
         return None
     if stored.category.union.occurrences and not isinstance(stored.category, AbstractedCategory):
@@ -58,6 +60,7 @@ def load_class(tx: Transaction, name: str) -> Class | None:
 
 
 def class_of(tx: Transaction, stored: categories.Stored) -> Class:
+    """A stored category with its closure and exemplars, which are empty unless it was abstracted."""
     if not isinstance(stored.category, AbstractedCategory):
         return Class(stored, Closure(), [], [])
     evidence = revisions.evidence(tx, revisions.history(tx, stored.pgid), stored.category.revision)
@@ -81,6 +84,7 @@ def restore_closure(tx: Transaction, pgid: str, old: int, new: int, evidence: li
 
 
 def pictured(tx: Transaction, name: str) -> tuple[Class, Photos]:
+    """A class, and the photo of each of its exemplars."""
     found = class_of(tx, categories.require(tx, name))
     keys = [row["image"] for row in found.evidence]
     images = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}
@@ -88,6 +92,7 @@ def pictured(tx: Transaction, name: str) -> tuple[Class, Photos]:
 
 
 def draw_closure(found: Class, photos: Photos) -> Image.Image:
+    """The picture of a class's closure graph."""
     closure, tiles = found.closure, []
     for index, node in enumerate(closure.nodes):
         number, partition = next(iter(node.partitions.items()))
@@ -137,6 +142,7 @@ def recognised(model: GenericModel, pixels: Array, silhouette: Array, patches: P
 
 
 def abstraction_graph(tx: Transaction, name: str) -> nx.DiGraph:
+    """A class's closure graph, with a map of each abstraction's meta-regions."""
     found, graph = _class(tx, name), nx.DiGraph()
     graph.graph.update(find_category(tx, name))
     nodes = {row["pgid"]: row for row in rows.nodes(tx, "Abstraction", category=[found.stored.pgid])}
@@ -150,6 +156,7 @@ def abstraction_graph(tx: Transaction, name: str) -> nx.DiGraph:
 
 
 def abstraction_examples(tx: Transaction, name: str, number: int) -> list[Example]:
+    """An abstraction's meta-regions in each exemplar that reaches it by merges."""
     found = _class(tx, name)
     if not 0 <= number < len(found.closure.nodes):
         raise NotFoundError(f"The class {name!r} has no abstraction {number}; the query `abstractions` lists them.")

@@ -46,6 +46,7 @@ def doubt(score: float) -> float:
 
 
 def review(workspace: Workspace, name: str, start: int, count: int, limit: int | None, out: Path | None) -> Review:
+    """The detections and near misses without a verdict in one page of photos, least certain first."""
     keys = workspace.store.read(partial(_search_order, name=name))
     unjudged = (found for found in _search(workspace, name, keys[page(start, count)], True) if found.correct is None)
     found = heapq.nsmallest(sys.maxsize if limit is None else limit, unjudged, lambda c: doubt(c.detection.score))
@@ -58,11 +59,14 @@ def review(workspace: Workspace, name: str, start: int, count: int, limit: int |
 
 
 def standing_verdicts(tx: Transaction, name: str) -> list[Verdict]:
+    """The verdicts on a category that stand, oldest first."""
     found = verdicts.standing(tx, find_category(tx, name)["pgid"])
     return sorted((verdict for own in found.values() for verdict in own), key=lambda verdict: verdict.revision)
 
 
 def judge(workspace: Workspace, name: str, photo: str, correct: bool, outline: Mask | Box | None) -> int:
+    """Record a verdict and learn from it, and return the new revision."""
+
     def pull(tx: Transaction) -> tuple[str, Row, list[Verdict]]:
         pgid, image = _learned(tx, name), find_photo(tx, photo)
         return pgid, image, verdicts.standing(tx, pgid, image=[image["pgid"]])[image["pgid"]]

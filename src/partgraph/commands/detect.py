@@ -47,6 +47,7 @@ def detect(
     save: bool,
     keep: bool,
 ) -> Detected:
+    """The instances in each photo. They also go to `out`, and with `save` to the store."""
     require_options(search.threshold, formats, out)
     if search.level not in get_args(Level):
         raise PartgraphError(f"The level is {' or '.join(get_args(Level))}.")

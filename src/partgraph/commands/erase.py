@@ -13,6 +13,7 @@ from partgraph.texels.model import less
 
 
 def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
+    """Erase the photos, and return the names of the categories that were refolded without them."""
     keys = sorted({find_photo(tx, photo)["pgid"] for photo in photos})
     evidence, verdicts = (rows.nodes(tx, label, image=keys) for label in ("Evidence", "Verdict"))
     affected = []

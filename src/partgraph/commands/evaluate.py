@@ -19,6 +19,7 @@ log = logging.getLogger("partgraph")
 
 
 def evaluate(truth_path: Path, found_path: Path, out: Path | None) -> Evaluation:
+    """The figures of a file of detections against labels. `out` gets the plot."""
     truth = Labels(truth_path)
     found_path = found_path / "detections.json" if found_path.is_dir() else found_path
     if out and (out.suffix.lower() != ".png" or out.resolve() in {item.source.resolve() for item in truth.listings}):

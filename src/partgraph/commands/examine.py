@@ -21,10 +21,13 @@ Standing = Mapping[str, Mapping[str, Sequence[Verdict]]]  # by category, and the
 
 
 def regions(tx: Transaction, photo: str) -> Regions:
+    """The hierarchy of a stored photo, given by its file, name or key."""
     return stored_regions(tx, find_photo(tx, photo)["pgid"])
 
 
 def explain(workspace: Workspace, photo: str) -> list[Candidate]:
+    """The detections and near misses in a stored photo, best first."""
+
     def pull(tx: Transaction) -> tuple[Detector | None, list[tuple[Photo, images.StoredImage]], Standing]:
         keys, detector = [find_photo(tx, photo)["pgid"]], _detector(tx)
         return detector, stored(tx, keys), standing(tx, detector, keys) if detector else {}
@@ -34,6 +37,7 @@ def explain(workspace: Workspace, photo: str) -> list[Candidate]:
 
 
 def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Candidate]]:
+    """The hierarchy, detections and near misses of one photo, which is not stored."""
     if len(files := find_photos(paths)) > 1:
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
     photo, detector = files[0].read(), workspace.store.read(_detector)
@@ -44,11 +48,13 @@ def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Can
 
 
 def stored(tx: Transaction, keys: list[str]) -> list[tuple[Photo, images.StoredImage]]:
+    """The copy and the stored data of each of these photos."""
     found = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}
     return [(copy_of(found[image.key], image.blob).photo, image) for image in images.load(tx, keys)]
 
 
 def standing(tx: Transaction, detector: Detector, keys: list[str]) -> Standing:
+    """The verdicts that stand on these photos, for each category of the detector."""
     return {name: verdicts.standing(tx, item.pgid, image=keys) for name, item in detector.searched.items()}
 
 

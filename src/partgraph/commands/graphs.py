@@ -19,11 +19,13 @@ def find_photo(tx: Transaction, photo: str) -> Row:
 
 
 def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:
+    """A stored photo's regions by number, with their containment and neighbour edges."""
     image = find_photo(tx, photo)
     return _graph(tx, image, "number", (REGION_CONTAINS, REGION_NEIGHBOR), image=[image["pgid"]], category=NO_CATEGORY)
 
 
 def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
+    """A category's parts by name, with their containment and neighbour edges."""
     category = find_category(tx, name)
     head = revisions.revision(tx, category["pgid"], category["revision"])
     category["kind"] = "abstracted" if head.closure else "texel" if head.texel else "learned"

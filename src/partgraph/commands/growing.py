@@ -68,6 +68,7 @@ def evidence_of(tx: Transaction, pgid: str, keys: list[str]) -> dict[str, Eviden
 
 
 def require_learned(category: Category) -> None:
+    """Refuse an abstracted class or a texel, and name the command that grows it."""
     if isinstance(category, AbstractedCategory):
         raise PartgraphError(f"The category {category.name!r} was abstracted; grow it with `partgraph abstract`.")
     if isinstance(category, TexelCategory):

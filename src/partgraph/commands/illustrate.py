@@ -19,6 +19,7 @@ Subject = tuple[str, Row]  # a label, and the properties of one of its nodes
 
 
 def illustrate(tx: Transaction, table: Sequence[Mapping[str, Any]]) -> list[list[Crop]]:
+    """For each row, crops of the photos, regions and detections that it refers to."""
     mentioned = [list(dict.fromkeys(_ids(dict(row)))) for row in table]
     pgids = sorted({pgid for own in mentioned for pgid in own})
     nodes = {

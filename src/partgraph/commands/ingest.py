@@ -30,6 +30,7 @@ log = logging.getLogger("partgraph")
 
 
 def ingest(workspace: Workspace, paths: list[Given], collection: str | None, leave_out: Path | None = None) -> Ingested:
+    """Store the photos that are new, and return the keys of all that could be read."""
     store, files, skipped = workspace.store, find_photos(paths, leave_out), list[str]()
     if collection is not None:
         valid_name(collection)
@@ -84,10 +85,12 @@ def _read(backbone: Backbone, file: PhotoFile) -> NewImage:
 
 
 def for_store(photo: Photo, scene: Scene) -> NewImage:
+    """The records and blobs of a photo, ready to be written."""
     return images.prepare(photo, working_copy(photo.pixels), scene, describe(scene, scene.tree))
 
 
 def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
+    """The scene and the hierarchy of a stored photo."""
     pixels, labels, leaf_region = codec.unpack_pixels(image.blob)
     tree = Tree(image.parent, leaf_region)
     scene = Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree)
@@ -95,6 +98,7 @@ def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
 
 
 def sighted(image: StoredImage) -> Sighting:
+    """A stored photo as discovery takes it."""
     return sighting(*restore(image))
 
 

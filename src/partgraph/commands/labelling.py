@@ -68,5 +68,6 @@ class LabelledPhotos:
         log.info("Read %s", summary(list(self.objects.values())))
 
     def marks(self, name: str, scene: Scene) -> Marks:
+        """What a photo's labels say about one category, on the scene's leaves."""
         own, others = ([a for a in self.objects[scene.key] if (a.category == name) == mine] for mine in (True, False))
         return mark(scene.leaves, self.sizes[scene.key], own, others)

@@ -23,6 +23,7 @@ def learn(
     collection: str | None,
     labels: Path | None = None,
 ) -> Learned:
+    """Learn from the given or the stored photos, and return how each category grew."""
     if paths == []:
         raise NothingToLearnError("The list of photos is empty; give some, or no list to learn from the stored ones.")
     if name is not None:

@@ -11,6 +11,8 @@ from partgraph.store.store import Store
 
 
 def taxonomy(store: Store, category: str | None, out: Path | None) -> list[Branch]:
+    """The edges of the taxonomy, or those among one category's subcategories."""
+
     def read(tx: Transaction) -> tuple[list[Branch], dict[str, dict[str, str]]]:
         parts: dict[str, dict[str, str]] = defaultdict(dict)
         for row in named_rows(tx, "subcategories") if category is not None or out else []:
@@ -30,6 +32,7 @@ def taxonomy(store: Store, category: str | None, out: Path | None) -> list[Branc
 
 
 def context(store: Store, category: str | None, out: Path | None) -> list[Cue]:
+    """The cues from every category, or from one, to the others."""
     rows = store.read(
         lambda tx: named_rows(tx, "context") if category is None else named_rows(tx, "points-to", category=category)
     )

@@ -17,6 +17,7 @@ log = logging.getLogger("partgraph")
 
 
 def require_options(threshold: float, formats: Sequence[ResultFormat], out: Path | None) -> None:
+    """Refuse a threshold or formats that a run cannot use."""
     if not 0 <= threshold <= 1:
         raise PartgraphError("The threshold lies between 0 and 1.")
     if set(formats) - ENTRIES.keys() or (formats and not out):
@@ -49,6 +50,7 @@ class Totals:
         return [file for name, file in self._files.items() if name not in self._resumed]
 
     def add(self, photo: PhotoDetections) -> None:
+        """Count one photo's result, and keep it if results are kept."""
         self.counts.update(read=1, showing=int(bool(photo.detections)), instances=len(photo.detections))
         if self._keep:
             self._photos[photo.name] = replace(photo, file=self._files[photo.name])

@@ -25,6 +25,7 @@ log = logging.getLogger("partgraph")
 
 
 def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
+    """Rename a category or one of its parts, and return the revision that has the new name."""
     stored = categories.require(tx, name)
     category = stored.category
     if valid_name(new) == (name if part is None else part):
@@ -44,6 +45,7 @@ def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
 
 
 def rollback(tx: Transaction, name: str, number: int | None) -> int:
+    """Make a new revision equal to an earlier one, and return it. Merges since are undone."""
     history = revisions.require_history(tx, name)
     if number is None:
         number = max((r.number for r in history[:-1] if r.action != FORGOTTEN), default=0)
@@ -68,6 +70,7 @@ def _return_to(tx: Transaction, history: list[Revision], number: int) -> int:
 
 
 def forget(tx: Transaction, name: str) -> None:
+    """Remove a category from the graph, and keep its history."""
     categories.forget(tx, categories.require(tx, name))
 
 

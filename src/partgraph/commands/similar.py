@@ -47,6 +47,7 @@ class _Subject:
 def similar(
     workspace: Workspace, photo: Given, box: Sequence[int] | None, top: int, out: Path | None, save: bool
 ) -> list[Resemblance]:
+    """The `top` stored regions that are most like the example, best first."""
     if not 1 <= top <= MOST:
         raise PartgraphError(f"The number of results lies between 1 and {MOST}.")
     if isinstance(photo, Path) and photo.is_dir():

@@ -81,10 +81,12 @@ def examine(threshold: float, backbone: Backbone | None, file: PhotoFile) -> Exa
 
 
 def count_unnamed(threshold: float, encoder: Encoder | None, file: PhotoFile) -> Outcome:
+    """The elements of one photo, without a category."""
     return report(examine(threshold, None, file), Category.blank(UNNAMED, 0), encoder)
 
 
 def report(examined: Examined, category: Category, encoder: Encoder | None) -> Outcome:
+    """A photo's elements as detections of a category, its textured areas, and its files."""
     photo = examined.photo
     with room_for(photo.size):
         canvas, numbers = Canvas(photo, photo.size[::-1]), np.zeros(photo.size[::-1], np.uint8)
@@ -124,6 +126,7 @@ def texels(
     threshold: float,
     keep: bool,
 ) -> Texels:
+    """The elements in each photo. They also go to `out`, and with a `name` into that category."""
     require_options(threshold, formats, out)
     store, files = workspace.store, find_photos(paths, leave_out=out and out / OVERLAYS)
     if name is not None and valid_name(name) and store.backbone():

@@ -19,6 +19,8 @@ BATCH = 64  # photos in memory at a time
 
 
 def export(workspace: Workspace, path: Path, name: str | None) -> Moved:
+    """Write the store, or one category with its photos, and return how much was written."""
+
     def write(tx: Transaction) -> Moved:
         if name is None:
             pgids, keys = sorted(rows.distinct(tx, "Revision", "category")), rows.pgids(tx, "Image")

@@ -39,6 +39,7 @@ def follow(tx: Transaction) -> None:
 
 
 def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]) -> None:
+    """Bring a store of an older format up to date. `write` runs one transaction."""
     log.info("Bringing %s to format %d, which an older partgraph cannot use…", engine.address, FORMAT)
     engine.create()
     keys = write(lambda tx: rows.pgids(tx, "Image"))

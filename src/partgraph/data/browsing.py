@@ -23,6 +23,7 @@ class Example:
     parts: dict[str, Array]  # by name, for each part that was seen here: (pieces,) bool
 
     def mask(self, part: str) -> Array:
+        """(height, width) bool: the pixels of one part."""
         return self.parts[part][self.labels] & self.outline
 
 
@@ -61,6 +62,7 @@ class Regions:
     members: Array  # (regions, leaves) bool
 
     def mask(self, region: int) -> Array:
+        """(height, width) bool: the pixels of one region."""
         return self.members[region][self.labels]
 
 

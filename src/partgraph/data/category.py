@@ -64,6 +64,7 @@ class Evidence:
 
     @property
     def labels(self) -> bytes:
+        """The digest of the photo's labels, which is empty without any."""
         return self.lesson.labels.tobytes() if self.lesson else b""
 
 
@@ -107,9 +108,11 @@ class Union:
 
     @property
     def occurrences(self) -> int:
+        """The number of occurrences that it unites."""
         return int(self.together[0, 0])
 
     def mean(self, sums: Array) -> Array:
+        """Sums with a row for each node, divided by that node's support."""
         return (sums.T / np.maximum(self.support, 1)).T
 
 
@@ -145,6 +148,7 @@ class Category:
         return cls(**{shared.name: getattr(category, shared.name) for shared in fields(Category)}, **own)
 
     def part_name(self, part: int) -> str:
+        """The name that a user gave a part, or else "whole" or "part-N"."""
         return self.part_names.get(part, "whole" if part == WHOLE else f"part-{part}")
 
 
@@ -178,5 +182,6 @@ class PartTree:
 
 
 def select(union: Union, keep: Array) -> Union:
+    """The union of the chosen nodes alone."""
     arrays = {field.name: getattr(union, field.name)[keep] for field in fields(Union)}
     return Union(**arrays | {name: arrays[name][:, keep] for name in SQUARE})

@@ -29,6 +29,7 @@ class Abstraction:
 
     @property
     def size(self) -> int:
+        """The number of its meta-regions."""
         return max(next(iter(self.partitions.values()))) + 1
 
 
@@ -42,4 +43,5 @@ class Closure:
 
 
 def meta_region_name(region: int) -> str:
+    """The name that users see, which counts from 1."""
     return f"region-{region + 1}"

@@ -51,10 +51,12 @@ class Leaves:
 
     @property
     def area(self) -> Array:
+        """(leaves,) in working pixels."""
         return self.moments[:, 0]
 
     @property
     def centre(self) -> Array:
+        """(leaves, 2) y and x, in working pixels."""
         return self.moments[:, 1:3] / self.moments[:, :1]
 
     @property
@@ -82,6 +84,7 @@ class Patches:
 
     @property
     def flat(self) -> Array:
+        """(patches, width) the tokens, row after row."""
         return self.tokens.reshape(self.salience.size, self.tokens.shape[2])
 
 
@@ -139,6 +142,7 @@ class Scene:
 
     @cached_property
     def spread(self) -> sparse.csr_array:
+        """(leaves, patches) the weights that carry values from patches to leaves."""
         return spread(self.leaves, self.patches)
 
     @cached_property

@@ -11,6 +11,7 @@ def printable(text: str) -> str:
 
 
 def valid_name(name: str) -> str:
+    """The name, if a category, a part or a collection can have it."""
     if not name.strip() or len(name) > LONGEST_NAME or not name.replace("\u00a0", " ").isprintable():
         raise PartgraphError(f"{name[:40]!r} cannot be a name; use 1 to {LONGEST_NAME} printable characters.")
     return name

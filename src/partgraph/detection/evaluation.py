@@ -36,6 +36,7 @@ class Case:
 
 
 def evaluation(cases: Sequence[Case]) -> Evaluation:
+    """The figures of these photos together. Boxes are compared if any object lacks a mask."""
     if boxes := any(item.mask is None for case in cases for item in [*case.truth, *case.found]):
         cases = [Case(case.size, _boxed(case.truth, case.size), _boxed(case.found, case.size)) for case in cases]
     paired = _paired(cases)

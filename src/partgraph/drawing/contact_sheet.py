@@ -33,6 +33,7 @@ def cut_out(pixels: Array, mask: Array) -> Image.Image:
 
 
 def contact_sheet(example: Tile, found: Sequence[Tile]) -> Image.Image:
+    """A sheet with the example first, and then the regions that were found."""
     step, lines = TILE + GAP, max(1, -(-len(found) // COLUMNS))
     title, legend = f"Regions like {example.photo}", "The example, and then the best first, with their scores."
     sheet = Sheet((COLUMNS + 1) * step + GAP, lines * (step + CAPTION) - GAP, title, legend)

@@ -11,6 +11,7 @@ GRID, CURVE = "#e3e6ea", "#1c64d8"
 
 
 def curve_picture(result: Evaluation) -> Image.Image:
+    """The plot of precision against recall, with the equal-error point marked."""
     image = Image.new("RGB", ((LEFT + SIDE + RIGHT) * FINE, (TOP + SIDE + BOTTOM) * FINE), "white")
     draw = ImageDraw.Draw(image)
 

@@ -44,6 +44,7 @@ def overlay(pixels: Array, detections: Sequence[Detection], owners: Array, parts
 
 
 def as_jpeg(picture: Image.Image) -> bytes:
+    """The content of a JPEG file of the picture."""
     file = BytesIO()
     picture.save(file, "JPEG", quality=90)
     return file.getvalue()

@@ -35,6 +35,7 @@ def picture_of(value: Drawable) -> Image.Image:
 
 
 def preview(photo: PhotoDetections) -> Image.Image:
+    """A photo's overlay, reduced for a notebook. Without its file the ground is plain."""
     scale = min(1, LONGEST / max(photo.size))
     size = max(1, round(photo.size[0] * scale)), max(1, round(photo.size[1] * scale))
     picture = Image.fromarray(photo.file.read().pixels).resize(size) if photo.file else Image.new("RGB", size, PALE)
@@ -51,6 +52,7 @@ def preview(photo: PhotoDetections) -> Image.Image:
 
 
 def contact_sheet(photos: Sequence[PhotoDetections]) -> Image.Image:
+    """The overlays of the first photos, side by side."""
     shown, width, height = photos[:MOST], TILE[0] + GAP, TILE[1] + CAPTION + GAP
     across, down = min(ACROSS, len(shown)) or 1, -(-len(shown) // ACROSS)
     sheet = Image.new("RGB", (across * width, down * height + CAPTION), "white")

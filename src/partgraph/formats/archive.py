@@ -22,12 +22,15 @@ class Archive:
         self._file = file
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
+        """Write the list of what the file holds."""
         self._file.writestr(MANIFEST, json.dumps(manifest, indent=1))
 
     def manifest(self) -> dict[str, Any]:
+        """The list of what the file holds."""
         return json.loads(self._file.read(MANIFEST))
 
     def write(self, unit: str, records: Iterable[Record]) -> None:
+        """Write the records of one photo, one category or the saved searches."""
         lines = []
         for record in records:
             if "blob" in record:
@@ -36,12 +39,14 @@ class Archive:
         self._file.writestr(f"{unit}.jsonl", "\n".join(lines), ZIP_DEFLATED)
 
     def read(self, unit: str) -> Iterator[Record]:
+        """The records of one unit, with the content of their blobs."""
         for record in map(json.loads, self._file.read(f"{unit}.jsonl").splitlines()):
             yield record | {"content": self._file.read(f"blobs/{record['blob']}.npz")} if "blob" in record else record
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Archive]:
+    """A new export file, which appears at `path` once the block has succeeded."""
     require_replaceable(path, _is_export)
     with replacing(path) as scratch, ZipFile(scratch, "w") as file:
         yield Archive(file)

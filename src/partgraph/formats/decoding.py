@@ -39,11 +39,13 @@ def room_for(size: tuple[int, int]) -> AbstractContextManager[object]:
 
 
 def require_bounded(size: tuple[int, int]) -> None:
+    """Refuse an image with more than MOST_PIXELS."""
     if size[0] * size[1] > MOST_PIXELS:
         raise Image.DecompressionBombError
 
 
 def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, which is 1 for an upright image."""
     return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 

@@ -36,6 +36,7 @@ def blaming(path: Path, subject: str = "cannot be read as labels") -> Iterator[N
 
 
 def lines(path: Path) -> list[str]:
+    """The lines of a text file, stripped."""
     return [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
 
 

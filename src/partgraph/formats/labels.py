@@ -66,6 +66,7 @@ class Labels:
         return missing
 
     def lists(self, photo: Path) -> bool:
+        """Whether the labels have an entry for this photo."""
         return self._listing(photo) is not None
 
     def of(self, photo: Path, size: Size) -> tuple[Annotation, ...] | None:

@@ -68,6 +68,7 @@ class PhotoFile:
             raise UnreadablePhotoError(f"{self.path} cannot be read ({error.strerror}).") from error
 
     def read(self, most: int = KEPT_PIXELS) -> Photo:
+        """The upright photo, reduced to about `most` pixels if it has more."""
         key = self.key()
         size, pixels = self._decoded(most)
         return Photo(key, self.name, size, np.asarray(pixels))

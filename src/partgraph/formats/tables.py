@@ -24,6 +24,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uf
 
 
 def write_rows(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]], style: TableFormat) -> None:
+    """Write rows as they come, in one of the three styles."""
     plain = ([_plain(value) for value in row] for row in rows)
     {"table": _write_table, "json": _write_json, "csv": _write_csv}[style](file, columns, plain)
 
@@ -60,6 +61,8 @@ def _write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[list[Any]]) 
 
 
 def write_csv_rows(file: TextIO, rows: Iterable[Sequence[Any]]) -> None:
+    """Write rows as CSV in which a spreadsheet finds no formula."""
+
     def cell(value: Any) -> Any:
         if isinstance(value, str):
             return (

@@ -154,6 +154,7 @@ def yolo_settings(categories: Sequence[str]) -> bytes:
 
 
 def yolo_labels(photo: PhotoDetections, categories: Sequence[str]) -> bytes:
+    """The content of a photo's label file, with a line for each instance."""
     text = ""
     for detection in photo.detections:
         shares = (joined(outlines(detection.mask)) + NUDGE) / photo.size

@@ -9,10 +9,12 @@ from partgraph.networks.backbone import Backbone
 
 
 def analyse(photo: Photo, backbone: Backbone) -> Scene:
+    """The scene of a photo: its leaves, its patches and its segmentation tree."""
     return scene_of(photo.key, find_leaves(working_copy(photo.pixels)), backbone(photo.pixels))
 
 
 def scene_of(key: str, leaves: Leaves, patches: Patches) -> Scene:
+    """The scene of these leaves and patches, with the tree that is built over them."""
     to_leaves = spread(leaves, patches)
     tree = segment(leaves, to_leaves @ project(patches.flat), to_leaves @ patches.salience.ravel())
     return Scene(key, leaves, patches, tree)

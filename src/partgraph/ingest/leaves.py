@@ -18,6 +18,7 @@ WHITE = np.array([[0.95047], [1], [1.08883]])  # D65
 
 
 def working_copy(pixels: Array) -> Array:
+    """The photo at the size at which its leaves are found."""
     columns, rows = fitted(pixels.shape, WORKING_PIXELS)
     size = [int(np.clip(side, SEED_STEP, WORKING_PIXELS // SEED_STEP)) for side in (columns, rows)]
     return np.asarray(Image.fromarray(pixels).resize((size[0], size[1]), Image.Resampling.BICUBIC))

@@ -34,6 +34,7 @@ def segment(leaves: Leaves, tokens: Array, salience: Array) -> Tree:
 
 
 def project(tokens: Array) -> Array:
+    """Tokens in PROJECTED_WIDTH fixed random directions, which roughly keeps their distances."""
     directions = np.random.default_rng(0).standard_normal((tokens.shape[1], PROJECTED_WIDTH), dtype=np.float32)
     return tokens @ directions / PROJECTED_WIDTH**0.5
 

@@ -59,6 +59,7 @@ def region_graph(hierarchy: Hierarchy) -> tuple[RegionGraph, Array]:
 
 
 def weighted_edges(contains: Array, neighbours: Array, strength: Array) -> Edges:
+    """The edges of a graph, with the weight that they have in a match."""
     return Edges(EDGE_WEIGHT * contains, EDGE_WEIGHT * neighbours, strength)
 
 

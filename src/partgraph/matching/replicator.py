@@ -39,6 +39,7 @@ class Edges:
 
     @property
     def channels(self) -> Array:
+        """(3, nodes, nodes) whose products with another graph's sum to the affinities of edges."""
         angle = self.strength * (np.pi / 2)
         return np.array([self.contains, self.neighbours * np.cos(angle), self.neighbours * np.sin(angle)], np.float32)
 

@@ -58,6 +58,7 @@ def shape_of(mask: Array) -> Shape:
 
 
 def match_shapes(one: Shape, other: Shape) -> Match:
+    """The pairs of nodes that correspond in the shock graphs of two shapes."""
     a, b = one.graph, other.graph
     straight, turned = (
         cdist(np.hstack([a.start[:, :2], a.end[:, :2]]), np.hstack([p[:, :2], q[:, :2]]), "sqeuclidean")

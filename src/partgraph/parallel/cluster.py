@@ -56,6 +56,7 @@ class Cluster:
         )
 
     def result(self, begun: Future) -> Any:
+        """The value of one task, for which it waits as long as the scheduler has workers."""
         while True:
             if time.monotonic() > self._counted + RECOUNT:
                 self._count_workers()
@@ -101,6 +102,7 @@ class Cluster:
 
 @contextmanager
 def cluster(address: str) -> Iterator[Cluster]:
+    """A pool on the workers of the scheduler at this address."""
     warnings.filterwarnings("ignore", "Sending large graph")  # Photos travel in their tasks on purpose.
     try:
         client = Client(address, set_as_default=False)

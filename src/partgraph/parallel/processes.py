@@ -37,16 +37,19 @@ class Processes:
     folder: Path  # for the functions
 
     def starter(self, function: Callable[..., Any]) -> Callable[..., Future]:
+        """What begins one call of `function`, which each process reads from a file once."""
         path = self.folder / uuid4().hex
         path.write_bytes(cloudpickle.dumps(function))
         return partial(self.executor.submit, _call, path)
 
     def result(self, begun: Future) -> Any:
+        """The value of one call, once it is done."""
         return begun.result()
 
 
 @contextmanager
 def processes(count: int) -> Iterator[Processes]:
+    """A pool of so many processes, which end with the block or with the caller."""
     context = get_context("loky")
     lifeline, held = context.Pipe(duplex=False)
     with lifeline, held, TemporaryDirectory(prefix="partgraph-") as folder:

@@ -18,6 +18,7 @@ from partgraph.store.store import Store
 
 @contextmanager
 def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+    """The columns and rows of a named query, or of Cypher that only reads, within a time limit."""
     if query not in NAMED and re.fullmatch(r"\s*[\w-]*\s*", query):
         raise QueryError(f"There is no named query {query!r}; `partgraph query` alone lists the names.")
     if store.engine.guards_queries and query not in NAMED:
@@ -58,10 +59,12 @@ def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, p
 
 
 def no_part(category: str, part: str) -> NotFoundError:
+    """The error for a part that a category lacks."""
     return NotFoundError(f"The category {category!r} has no part {part!r}; the query `parts` lists those it has.")
 
 
 def summaries(tx: Transaction) -> list[CategorySummary]:
+    """A summary of each category, in order of name."""
     photos = {row["category"]: row["photos"] for row in tx.run(statements.PHOTO_COUNTS)}
     parts = Counter(row["category"] for row in rows.nodes(tx, "Part"))
     return [

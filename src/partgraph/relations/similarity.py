@@ -42,6 +42,7 @@ class Example:
 
 
 def subtree(hierarchy: Hierarchy, region: int) -> Example:
+    """A region and the largest regions within it, as a graph to match."""
     area, tree = hierarchy.area / hierarchy.area[region], hierarchy.tree
     below = np.flatnonzero(tree.within[region] & (area >= SMALLEST_SHARE))
     kept = np.sort(below[np.lexsort((below, area[below]))[-MOST_REGIONS:]])  # A parent is kept before its child.

@@ -44,6 +44,7 @@ class Taxonomy:
 
 
 def sketch(union: Union, named: Collection[int] = ()) -> Sketch:
+    """The few parts of a category that the taxonomy compares, as a graph."""
     parts = part_graph(union, named)
     kept = parts.levels["coarse"] | parts.levels["fine"] | (np.arange(len(parts.union)) == 0)
     union, place = select(parts.union, kept), np.cumsum(kept) - 1
@@ -67,6 +68,7 @@ def alike(one: Sketch, other: Sketch) -> list[tuple[int, int, float]]:
 
 
 def taxonomy(sketches: Mapping[str, Sketch], pairs: Iterable[tuple[Node, Node, float]]) -> Taxonomy:
+    """The subcategories that matched parts form, and how they compose and adjoin each other."""
     members = _groups(sketches, pairs)
     kind, strengths = _kinds(members), defaultdict(list)
     for category, item in sorted(sketches.items()):

@@ -16,6 +16,7 @@ class BlobFile:
         self._db.execute("PRAGMA secure_delete = ON")  # A forgotten photo is overwritten.
 
     def create(self) -> None:
+        """Make the tables that are missing."""
         self._db.executescript(
             "PRAGMA auto_vacuum = FULL;"
             "CREATE TABLE IF NOT EXISTS blob (pgid TEXT PRIMARY KEY, content BLOB NOT NULL);"
@@ -23,17 +24,21 @@ class BlobFile:
         )
 
     def get(self, pgid: str) -> bytes | None:
+        """A blob's content, or None."""
         row = self._db.execute("SELECT content FROM blob WHERE pgid = ?", (pgid,)).fetchone()
         return row[0] if row else None
 
     def put(self, pgid: str, content: bytes) -> None:
+        """Store a blob, as doubtful until the graph has committed too."""
         self._db.execute("INSERT OR REPLACE INTO blob VALUES (?, ?)", (pgid, content))
         self.doubt([pgid])
 
     def doubt(self, pgids: list[str]) -> None:
+        """Note blobs that may be left without a node in the graph."""
         self._db.executemany("INSERT OR IGNORE INTO doubtful VALUES (?)", [(pgid,) for pgid in pgids])
 
     def commit(self) -> None:
+        """Make the changes so far durable."""
         self._db.commit()
 
     def settle(self, existing: Callable[[list[str]], set[str]]) -> None:
@@ -45,4 +50,5 @@ class BlobFile:
             self._db.commit()
 
     def close(self) -> None:
+        """Close the file, and lose what was not committed."""
         self._db.close()

@@ -33,6 +33,7 @@ class Stored:
 
 
 def load(tx: Transaction, name: str) -> Stored | None:
+    """The category with this name at its current revision, or None."""
     for row in rows.nodes(tx, "Category", name=[name]):
         head = revisions.revision(tx, row["pgid"], row["revision"])
         if (blob := tx.get(revision_id(head.category, head.number))) is None and (
@@ -53,12 +54,14 @@ def of_kind(model: Category, closure: int, texel: Row) -> Category:
 
 
 def require(tx: Transaction, name: str) -> Stored:
+    """The category with this name, which has to exist."""
     if (stored := load(tx, name)) is None:
         raise revisions.no_category(name)
     return stored
 
 
 def names(tx: Transaction) -> list[str]:
+    """The names of the categories, in order."""
     return sorted(row["name"] for row in rows.nodes(tx, "Category"))
 
 
@@ -143,6 +146,7 @@ def forget(tx: Transaction, stored: Stored, into: tuple[str, int] | None = None)
 
 
 def erase_closure(tx: Transaction, pgid: str) -> None:
+    """Delete the subgraph of a class's closure. Its blobs stay."""
     for label in CLOSURE_LABELS:
         rows.replace_nodes(tx, label, [], category=[pgid])
 
@@ -219,5 +223,6 @@ def wholes(tx: Transaction, categories: list[str]) -> dict[str, Array]:
 
 
 def sketch_blobs(tx: Transaction, categories: list[str]) -> dict[str, bytes]:
+    """The sketch of each of these categories that has one, by pgid."""
     found = tx.get_many([sketch_id(pgid) for pgid in categories])
     return {pgid: found[sketch_id(pgid)] for pgid in categories if sketch_id(pgid) in found}

@@ -19,6 +19,7 @@ def load(tx: Transaction, pgid: str, number: int) -> tuple[Closure, list[str]]:
 
 
 def save(tx: Transaction, pgid: str, number: int, closure: Closure, evidence: Sequence[Row]) -> None:
+    """Store a closure as that of revision `number`."""
     tx.put(closure_id(pgid, number), codec.pack_closure(closure, [row["pgid"] for row in evidence]))
 
 

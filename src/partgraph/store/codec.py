@@ -22,6 +22,7 @@ OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the field
 
 
 def load(tx: Transaction, pgid: str) -> bytes:
+    """The content of a blob, which has to exist."""
     if (content := tx.get(pgid)) is None:
         raise StoreError(f"The store no longer has the data of {pgid}; run the command again, or `partgraph check`.")
     return content
@@ -49,6 +50,7 @@ def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
 
 
 def unpack_patches(blob: bytes) -> Patches:
+    """The backbone's view, from a photo's blob."""
     arrays = _unpack(blob)
     tokens = unit(arrays["tokens"].astype(np.float32))
     return Patches(tokens, arrays["salience"], _binding(arrays))
@@ -65,6 +67,7 @@ def _binding(arrays: Mapping[str, Array]) -> Array:
 
 
 def pack_evidence(evidence: Evidence) -> bytes:
+    """The blob of what one photo gave to a category."""
     arrays = {
         f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
     }
@@ -77,6 +80,7 @@ def pack_evidence(evidence: Evidence) -> bytes:
 
 
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
+    """The evidence in a blob that holds so many occurrences."""
     arrays = _unpack(blob)
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
     optional = {prefix: _optional(kind, prefix, arrays) for prefix, kind in OPTIONAL.items()}
@@ -90,6 +94,7 @@ def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
 
 
 def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
+    """The blob of a closure, and of the pgids of its exemplars' evidence."""
     plain = {
         "evidence": evidence,
         "nodes": [list(node.partitions.items()) for node in closure.nodes],
@@ -102,6 +107,7 @@ def pack_closure(closure: Closure, evidence: list[str]) -> bytes:
 
 
 def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
+    """A closure, and the pgids of its exemplars' evidence."""
     plain = unpack_json(blob)
     nodes = [Abstraction({number: tuple(partition) for number, partition in node}) for node in plain["nodes"]]
     arcs = {(lower, upper): tuple(merging) for (lower, upper), merging in plain["arcs"]}
@@ -116,6 +122,7 @@ def pack_model(category: Category) -> bytes:
 
 
 def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
+    """The graph-union and the figure-ground sums, from a model's blob of any format."""
     arrays = dict(_unpack(blob))
     arrays.setdefault("lookalikes", arrays["descriptors"][:0])  # Format 1 has none,
     arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 has no cores.
@@ -124,10 +131,12 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
 
 
 def pack_json(plain: Any) -> bytes:
+    """The blob of a value that JSON can hold."""
     return _pack(json=_as_array(plain))
 
 
 def unpack_json(blob: bytes) -> Any:
+    """The value in a blob of JSON."""
     return json.loads(_unpack(blob)["json"].tobytes())
 
 

@@ -67,14 +67,17 @@ def set_aside(tx: Transaction, category: str, line: int) -> None:
 
 
 def delete(tx: Transaction, **among: list[str]) -> None:
+    """Delete the saved detections that have these properties, and their outlines."""
     gone = rows.pgids(tx, "Detection", **among)
     for label in LABELS:
         rows.delete_nodes(tx, label, gone)
 
 
 def box_columns(mask: Mask) -> Row:
+    """A mask's box, as the properties of a node."""
     return dict(zip(BOX, mask.box, strict=True))
 
 
 def stored_mask(counts: str, size: tuple[int, int]) -> Mask:
+    """The mask with these run lengths, in a photo of this width and height."""
     return Mask.from_rle({"size": size[::-1], "counts": counts.encode()})

@@ -81,6 +81,8 @@ class _Transaction:
 
 
 class Embedded:
+    """An `Engine`, whose methods are described there."""
+
     guards_queries = False
     reads_are_stable = True
 

@@ -16,7 +16,8 @@ class Transaction(Protocol):
     indexed: bool  # whether properties other than the pgid have indexes, and a list of values can use one
     written: defaultdict[str, list[Row]]  # the rows made, changed or deleted so far, by label or link
 
-    def run(self, statement: str, /, **parameters: Any) -> list[Row]: ...
+    def run(self, statement: str, /, **parameters: Any) -> list[Row]:
+        """The rows of one Cypher statement."""
 
     def for_each(self, rows: list[Row], clauses: str) -> None:
         """Run `clauses` with each of the rows as `row`. They have the same keys, in the same order."""
@@ -24,7 +25,8 @@ class Transaction(Protocol):
     def put(self, pgid: str, content: bytes) -> None:
         """Store a blob under an id that has none."""
 
-    def get(self, pgid: str) -> bytes | None: ...
+    def get(self, pgid: str) -> bytes | None:
+        """A blob's content, or None."""
 
     def get_many(self, pgids: list[str]) -> dict[str, bytes]:
         """Those of the blobs that exist."""
@@ -50,9 +52,11 @@ class Engine(Protocol):
     def require_writable(self) -> None:
         """Refuse a store that is known to take no changes."""
 
-    def mark_migrated(self) -> None: ...
+    def mark_migrated(self) -> None:
+        """Record that the store has the current format."""
 
-    def read[T](self, work: Callable[[Transaction], T]) -> T: ...
+    def read[T](self, work: Callable[[Transaction], T]) -> T:
+        """The result of `work`, run in one transaction that only reads."""
 
     def write[T](self, work: Callable[[Transaction], T]) -> T:
         """Run `work` in one transaction. It may be run again if the transaction fails."""
@@ -65,10 +69,12 @@ class Engine(Protocol):
         A `named` one is partgraph's own, and known to heed the engine's time limit.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the engine's connections."""
 
 
 def require_format(found: int, address: str) -> None:
+    """Refuse a format that is newer than this version's."""
     if found > FORMAT:
         raise StoreError(f"{address} has format {found} and this partgraph reads format {FORMAT}; upgrade partgraph.")
 

@@ -26,11 +26,13 @@ class Indexed:
 
 
 def indexed(scene: Scene, hierarchy: Hierarchy, boxes: Array) -> Indexed:
+    """A hierarchy with the box and the mean salience of each region."""
     weights = hierarchy.tree.members * scene.leaves.area
     return Indexed(hierarchy, boxes, weights @ scene.salience / weights.sum(axis=1))
 
 
 def pack(item: Indexed) -> bytes:
+    """The blob of a hierarchy, with its descriptors rounded to int8."""
     hierarchy, buffer = item.hierarchy, io.BytesIO()
     descriptors, pairs = hierarchy.descriptors, np.argwhere(hierarchy.neighbours)
     np.savez(
@@ -48,6 +50,7 @@ def pack(item: Indexed) -> bytes:
 
 
 def unpack(blob: bytes) -> Indexed:
+    """The hierarchy in a blob."""
     arrays = np.load(io.BytesIO(blob), allow_pickle=False)
     tree = Tree(arrays["parent"].astype(int), np.zeros(0, int))
     neighbours = np.zeros((len(tree), len(tree)), np.float32)
@@ -58,10 +61,12 @@ def unpack(blob: bytes) -> Indexed:
 
 
 def load(tx: Transaction, key: str) -> Indexed:
+    """The hierarchy of one stored photo."""
     return unpack(codec.load(tx, hierarchy_id(key)))
 
 
 def load_many(tx: Transaction, keys: list[str]) -> dict[str, Indexed]:
+    """The hierarchies of those of the photos that the store has, by key."""
     blobs = tx.get_many([hierarchy_id(key) for key in keys])
     return {key: unpack(blobs[hierarchy_id(key)]) for key in keys if hierarchy_id(key) in blobs}
 
@@ -84,6 +89,7 @@ def rough_looks(tx: Transaction, keys: list[str], width: int) -> Iterator[tuple[
 
 
 def put(tx: Transaction, key: str, blob: bytes) -> None:
+    """Store a photo's packed hierarchy, and its signature."""
     tx.put(hierarchy_id(key), blob)
     tx.put(signature_id(key), signature(unpack(blob).hierarchy))
 

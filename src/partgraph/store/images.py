@@ -82,6 +82,7 @@ def add(tx: Transaction, images: Sequence[NewImage]) -> None:
 
 
 def collect(tx: Transaction, keys: list[str], collection: str) -> None:
+    """Put photos into a collection, which is made if it is new."""
     if not rows.pgids(tx, "Collection", pgid=[collection]):
         rows.create_nodes(tx, "Collection", [{"pgid": collection, "name": collection}])
     there = {link["source"] for link in rows.links(tx, IN_COLLECTION, pgid=keys) if link["target"] == collection}
@@ -89,6 +90,7 @@ def collect(tx: Transaction, keys: list[str], collection: str) -> None:
 
 
 def collected(tx: Transaction, collection: str) -> list[str]:
+    """The keys of a collection's photos."""
     return [link["source"] for link in rows.links(tx, IN_COLLECTION, "target", pgid=[collection])]
 
 
@@ -108,6 +110,7 @@ def regions(tx: Transaction, images: Sequence[Row]) -> list[Row]:
 
 
 def sizes(tx: Transaction, keys: list[str]) -> dict[str, tuple[int, int]]:
+    """The width and height of each of these photos, by key."""
     return {row["pgid"]: (row["width"], row["height"]) for row in rows.nodes(tx, "Image", pgid=keys)}
 
 
@@ -125,6 +128,7 @@ def find(tx: Transaction, photo: str) -> Row:
 
 
 def delete(tx: Transaction, keys: list[str]) -> None:
+    """Delete photos with their regions and blobs."""
     rows.delete_nodes(tx, "Region", rows.pgids(tx, "Region", image=keys))
     rows.delete_links(tx, SEARCHED, "target", pgid=keys)  # so that they leave the context
     rows.delete_nodes(tx, "Image", keys)

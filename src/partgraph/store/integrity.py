@@ -41,6 +41,7 @@ Checksums = dict[tuple[Link, str], tuple[int, float]]
 
 
 def link_checksums(tx: Transaction) -> Checksums:
+    """The number and a checksum of the links of each kind among each photo's regions."""
     return {
         (link, row["image"]): (row["links"], row["checksum"])
         for link, weight in ((REGION_CONTAINS, "1"), (REGION_NEIGHBOR, "r.strength"))
@@ -215,6 +216,7 @@ def store_faults(tx: Transaction) -> Iterator[str]:
 
 
 def is_whole(blob: bytes | None) -> bool:
+    """Whether a blob is an archive whose checksums hold."""
     try:
         return zipfile.ZipFile(io.BytesIO(blob or b"")).testzip() is None
     except zipfile.BadZipFile, zlib.error:

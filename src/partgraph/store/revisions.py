@@ -42,6 +42,7 @@ def history(tx: Transaction, category: str) -> list[Revision]:
 
 
 def revision(tx: Transaction, category: str, number: int) -> Revision:
+    """One revision of a category, by number."""
     return _revision(rows.nodes(tx, "Revision", pgid=[revision_id(category, number)])[0])
 
 
@@ -57,12 +58,14 @@ def find_history(tx: Transaction, name: str) -> list[Revision]:
 
 
 def require_history(tx: Transaction, name: str) -> list[Revision]:
+    """The history that `find_history` gives, which must not be empty."""
     if not (found := find_history(tx, name)):
         raise no_category(name)
     return found
 
 
 def no_category(name: str) -> NotFoundError:
+    """The error for a name that no category has."""
     return NotFoundError(f"The store has no category {name!r}; `partgraph list` shows what it has.")
 
 
@@ -75,10 +78,12 @@ def new_category_id(tx: Transaction, seed: str) -> str:
 
 
 def now() -> str:
+    """The time in UTC, as ISO 8601."""
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def add(tx: Transaction, new: Revision) -> None:
+    """Store a revision."""
     rows.create_nodes(tx, "Revision", [_row(new)])
 
 
@@ -88,6 +93,7 @@ def rewrite(tx: Transaction, changed: Sequence[Revision]) -> None:
 
 
 def chain(revisions: Sequence[Revision], number: int) -> Iterator[int]:
+    """The number of a revision, and then those of its bases, latest first."""
     while number:
         yield number
         number = revisions[number - 1].base

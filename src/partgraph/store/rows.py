@@ -14,10 +14,12 @@ ENDS: Columns = {"source": str, "target": str}
 
 
 def create_nodes(tx: Transaction, label: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Make a node for each row."""
     _unwind(tx, label, f"CREATE (:{label} {_from_row(NODES[label])})", NODES[label], rows)
 
 
 def update_nodes(tx: Transaction, label: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Set the properties of the nodes with these rows' pgids."""
     changes = ", ".join(f"n.`{name}` = row.`{name}`" for name in NODES[label] if name != "pgid")
     _unwind(tx, label, f"MATCH (n:{label} {{pgid: row.pgid}}) SET {changes}", NODES[label], rows)
 
@@ -32,6 +34,7 @@ def replace_nodes(tx: Transaction, label: str, rows: list[Row], **among: list[st
 
 
 def delete_nodes(tx: Transaction, label: str, pgids: Iterable[str]) -> None:
+    """Delete nodes with their links."""
     gone = [{"pgid": pgid} for pgid in pgids]
     _unwind(tx, label, f"MATCH (n:{label} {{pgid: row.pgid}}) DETACH DELETE n", {"pgid": str}, gone)
 
@@ -43,14 +46,17 @@ def nodes(tx: Transaction, label: str, **among: list[str]) -> list[Row]:
 
 
 def distinct(tx: Transaction, label: str, column: str, **among: list[str]) -> set[str]:
+    """The values that one property has among the chosen nodes."""
     return {row["value"] for row in _on_nodes(tx, label, among, f"RETURN DISTINCT n.`{column}` AS value")}
 
 
 def pgids(tx: Transaction, label: str, **among: list[str]) -> list[str]:
+    """The pgids of the chosen nodes, in order."""
     return sorted(distinct(tx, label, "pgid", **among))
 
 
 def create_links(tx: Transaction, link: Link, rows: Iterable[Mapping[str, Any]]) -> None:
+    """Make a link for each row, from its `source` to its `target`."""
     # One MATCH with two patterns would be a cross product on the embedded engine.
     ends = f"MATCH (a:{link.source} {{pgid: row.source}}) MATCH (b:{link.target} {{pgid: row.target}})"
     _unwind(tx, link, f"{ends} CREATE (a)-[:{link.type} {_from_row(link.columns)}]->(b)", ENDS | link.columns, rows)
@@ -74,6 +80,7 @@ def links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) 
 
 
 def delete_links(tx: Transaction, link: Link, end: str = "source", **among: list[str]) -> None:
+    """Delete the links whose `end` is one of the chosen nodes."""
     tx.written[str(link)] += _on_links(tx, link, end, among, "DELETE r RETURN a.pgid AS source, b.pgid AS target")
 
 

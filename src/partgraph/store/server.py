@@ -71,6 +71,8 @@ class _Transaction:
 
 
 class Server:
+    """An `Engine`, whose methods are described there."""
+
     guards_queries = True
     reads_are_stable = False
 

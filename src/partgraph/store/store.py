@@ -47,6 +47,7 @@ class Store:
         self.require_backbone(backbone)
 
     def require_backbone(self, backbone: str) -> None:
+        """Refuse a store that holds another backbone's descriptors."""
         if (stored := self.backbone()) not in (None, backbone):
             raise StoreError(
                 f"{self.engine.address} holds descriptors of the backbone {stored}, which cannot mix with those of "
@@ -54,12 +55,14 @@ class Store:
             )
 
     def require(self) -> None:
+        """Refuse a store that does not exist, and migrate one that is outdated."""
         if not self.engine.exists():
             raise NotFoundError(f"There is no store at {self.engine.address}; run `partgraph learn`, or give --store.")
         if self.engine.is_outdated():
             self._upkeep().migrate(self.engine, self._write)
 
     def read[T](self, work: Callable[[Transaction], T]) -> T:
+        """The result of `work`, run in one transaction that only reads."""
         self.require()
         return self.engine.read(work)
 

@@ -40,6 +40,7 @@ def search_records(tx: Transaction, keys: list[str]) -> Iterator[Record]:
 
 
 def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
+    """The records of a category, its history and its saved detections."""
     living = rows.nodes(tx, "Category", pgid=[pgid])
     yield {"nodes": "Category", "rows": living}
     for label in _OF_CATEGORY:
@@ -64,6 +65,7 @@ def images_of(tx: Transaction, pgid: str) -> set[str]:
 
 
 def write_records(tx: Transaction, records: Iterable[Record]) -> None:
+    """Check records against the schema, and add them to the store."""
     nodes: dict[str, list[Row]] = defaultdict(list)
     links: dict[s.Link, list[Row]] = defaultdict(list)
     try:

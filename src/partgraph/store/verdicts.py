@@ -15,10 +15,12 @@ SAME_OBJECT = 0.5  # IoU
 
 
 def same_object(one: Mask, other: Mask) -> bool:
+    """Whether two masks overlap enough to be of one object."""
     return bool(coco.iou([one.rle], [other.rle], [False])[0, 0] >= SAME_OBJECT)
 
 
 def add(tx: Transaction, category: str, verdict: Verdict) -> None:
+    """Store a verdict on a category."""
     row = {"pgid": f"{revision_id(category, verdict.revision)}/v", "category": category, "image": verdict.photo}
     rows.create_nodes(
         tx, "Verdict", [vars(verdict) | row | {"counts": verdict.mask.counts} | box_columns(verdict.mask)]
@@ -40,4 +42,5 @@ def standing(tx: Transaction, category: str, **among: list[str]) -> dict[str, li
 
 
 def with_verdict(verdicts: list[Verdict], new: Verdict) -> list[Verdict]:
+    """The verdicts that stand on a photo once there is a new one."""
     return [*(old for old in verdicts if not same_object(old.mask, new.mask)), new]

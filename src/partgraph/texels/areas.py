@@ -36,4 +36,5 @@ def textured_areas(elements: Sequence[Element], shape: tuple[int, ...]) -> Array
 
 
 def resampled(labels: Array, shape: tuple[int, ...]) -> Array:
+    """A map of labels at another height and width."""
     return np.asarray(Image.fromarray(labels).resize((shape[1], shape[0]), Image.Resampling.NEAREST))

@@ -56,6 +56,7 @@ class Candidate:
 
     @cached_property
     def interior(self) -> Interior:
+        """The subgraph under it, computed on first use."""
         return interior(self.lab, self.mask, self.contrast)
 
     @cached_property

@@ -31,6 +31,7 @@ class Components:
     corners: Array  # (regions, 5) top, left, bottom and right, and the flat index of one pixel
 
     def region(self, index: int) -> tuple[Box, Array]:
+        """The box of one component, and its mask within that box."""
         top, left, bottom, right, pixel = self.corners[index].tolist()
         box, (y, x) = np.s_[top : bottom + 1, left : right + 1], divmod(pixel, self.relief.shape[1])
         labels = ndimage.label(self.relief[box] >= self.height[index], CROSS)[0]

@@ -57,10 +57,12 @@ class Texel:
 
     @classmethod
     def blank(cls, views: frozenset[str], step: float) -> Texel:
+        """A texel without occurrences."""
         return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views, step)
 
     @classmethod
     def of(cls, category: TexelCategory) -> Texel:
+        """The texel that a category holds."""
         kept = category.texel
         looks = np.array([kept["looks"].get(str(part), np.eye(LOOK_WIDTH)[0]) for part in category.union.ids])
         union = replace(category.union, descriptors=looks, cores=np.zeros((len(looks), LOOK_WIDTH + 1)))
@@ -72,6 +74,7 @@ class Texel:
         return {"views": sorted(self.views), "step": self.step, "sums": self.sums.round(5).tolist(), "looks": looks}
 
     def step_among(self, steps: Iterable[int]) -> int:
+        """The one of these steps that is nearest in ratio to its own."""
         return min(steps, key=lambda step: abs(np.log(step / self.step)))
 
     def zoomed(self, zoom: float) -> Texel:
@@ -83,17 +86,21 @@ class Texel:
 
     @cached_property
     def mean(self) -> Array:
+        """(traits + 1,) over its occurrences; the last is the mismatch."""
         return self.sums[1] / self.sums[0]
 
     @cached_property
     def spread(self) -> Array:
+        """(traits + 1,) the standard deviations, kept within their bounds."""
         return np.clip(np.sqrt(np.maximum(self.sums[2] / self.sums[0] - self.mean**2, 0)), LEAST_SPREAD, MOST_SPREAD)
 
     @cached_property
     def parts(self) -> Union:
+        """The graph-union of its established parts."""
         return select(self.union, self.union.established)
 
     def fit(self, found: Sequence[Candidate]) -> list[Fit]:
+        """The match of each candidate's subgraph with its parts."""
         return fit(union_graph(self.parts), 0, self.parts.support / self.parts.occurrences, found)
 
     def deviations(self, found: Sequence[Candidate], any_colour: bool = True) -> Array:
@@ -114,6 +121,7 @@ def less(kept: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
 
 
 def score(deviation: Array) -> Array:
+    """Scores in [0, 1] from summed squared deviations; BAR gives 0.5."""
     return 0.5 ** (deviation / BAR)
 
 

@@ -75,6 +75,7 @@ def reduced(pixels: Array, most: int) -> Array:
 
 
 def window(level: Array, step: int, box: Box) -> Window:
+    """A box of one level of the pyramid, with its CIELAB colours and its gradient."""
     lab = ndimage.gaussian_filter(rgb2lab(level[box].astype(np.float32) / 255), (SMOOTHING, SMOOTHING, 0))
     slopes = (ndimage.correlate1d(lab, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (0, 1))
     gradient = np.sqrt(sum(np.einsum("yxc,yxc->yx", slope, slope) for slope in slopes))
