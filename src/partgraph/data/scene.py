@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray  # The element type and the shape of each array stand beside its field.
+type Array = NDArray  # The element type and the shape of each array stand beside its field.
 
 SAME_OBJECT_ODDS = 4.0  # log-odds that two places are on one object, less the squared distance of their bindings
 SATURATION = 0.7  # of a photo's typical salience; a plain flank then stands out as much as an eye

@@ -17,7 +17,7 @@ def census(scene: Scene, parts: Array, areas: Array, members: Array) -> tuple[Ar
     if len(parts) < FEWEST_PARTS or not parts.shape[1]:
         return np.full(len(members), USUAL_REPETITION), np.full(len(members), USUAL_COVERAGE)
     votes = scene.spread @ (scene.patches.flat @ unit(parts - parts.mean(axis=0)).T)
-    repetition, coverage, nearest = *np.zeros((2, len(members))), votes.argmax(axis=1)
+    (repetition, coverage), nearest = np.zeros((2, len(members))), votes.argmax(axis=1)
     for index, inside in enumerate(members):
         shares = scene.leaves.area[inside] / (scene.leaves.area @ inside)
         coverage[index] = np.sqrt(np.bincount(nearest[inside], shares, len(parts)) * areas / areas.sum()).sum()

@@ -62,7 +62,7 @@ def _ward(features: Array, area: Array, ends: Array) -> Array:
     if len(area) <= PIECES:
         return np.arange(len(area))
     graph = higra.UndirectedGraph(len(area))
-    between = ends[ends[:, 0] != ends[:, 1]]  # Nested in `np.sort`, this takes mypy minutes to check.
+    between = ends[ends[:, 0] != ends[:, 1]]
     codes = np.unique(np.sort(between) @ [len(area), 1])
     graph.add_edges(*np.divmod(codes, len(area)))
     tree, contrast = higra.binary_partition_tree_ward_linkage(graph, features, area, altitude_correction="max")
