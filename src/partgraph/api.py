@@ -199,7 +199,7 @@ class PartGraph:
     def forget_photos(self, photos: Paths) -> list[str]:
         """Erase photos from the store and from every revision, for good. Returns the categories that were refolded."""
         given = list(map(commands.given.as_stored, commands.given.as_many(photos)))
-        return self._store.write(lambda tx: commands.erase.forget_photos(tx, given))
+        return self._store.write(lambda tx: commands.revise.forget_photos(tx, given))
 
     def export(self, file: PathLike, *, category: str | None = None) -> partgraph.Moved:
         """Write the whole store, or one category with its photos, to a file."""

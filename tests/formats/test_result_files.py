@@ -21,9 +21,9 @@ from support.stores import command
 from support.toys import toy_store  # noqa: F401
 
 from partgraph import Detection, Mask, PartGraph, PartgraphError, PartMask, PhotoDetections
+from partgraph.formats.label_files import filled, joined, outlines
 from partgraph.formats.labels import Labels
 from partgraph.formats.photos import find_photos
-from partgraph.formats.polygons import filled, joined, outlines
 from partgraph.formats.result_files import ResultFiles
 
 FORMATS = ["yolo", "labelme", "png", "csv"]

@@ -15,8 +15,7 @@ from partgraph.abstraction.closure import PAIRS_PER_EXEMPLAR, extend, is_closed
 from partgraph.abstraction.generic_model import GenericModel
 from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.commands import growing
-from partgraph.commands.classes import Class, load_class, pictured, write_results
-from partgraph.commands.closures import write_subgraph
+from partgraph.commands.classes import Class, load_class, pictured, write_results, write_subgraph
 from partgraph.commands.growing import starting_point
 from partgraph.commands.ingest import ingest, sighted
 from partgraph.commands.workspace import Workspace

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 from skimage.segmentation import find_boundaries
 
 from partgraph.data.scene import Array
-from partgraph.drawing.palette import ACCENT, COLOURS, FAINT, INK, RULE, font
+from partgraph.drawing.sheet import ACCENT, COLOURS, FAINT, INK, RULE, font
 
 TILE, GAP, ROW, HEADING = 104, 20, 170, 64  # pixels
 

@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from partgraph.data.scene import Array
-from partgraph.drawing.palette import ACCENT, FAINT, PALE
-from partgraph.drawing.sheet import HEADING, MARGIN, Sheet
+from partgraph.drawing.sheet import ACCENT, FAINT, HEADING, MARGIN, PALE, Sheet
 
 COLUMNS, TILE, GAP, CAPTION = 5, 160, 12, 38  # pixels, but for the first
 SURROUNDINGS = 0.12  # of a region's longer side, shown around it

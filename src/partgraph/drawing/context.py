@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from PIL import Image
 
 from partgraph.data.rows import Cue
-from partgraph.drawing.palette import ACCENT, FAINT, INK, PALE, RULE
-from partgraph.drawing.sheet import HEADING, MARGIN, Sheet
+from partgraph.drawing.sheet import ACCENT, FAINT, HEADING, INK, MARGIN, PALE, RULE, Sheet
 
 MOST_CARDS, COLUMNS = 18, 3
 WIDTH, HEIGHT, GAP, PLAN, PAD = 330, 124, 12, 104, 10  # pixels

@@ -3,7 +3,7 @@
 from PIL import Image, ImageDraw
 
 from partgraph.data.results import Evaluation
-from partgraph.drawing.palette import ACCENT, FAINT, INK, font
+from partgraph.drawing.sheet import ACCENT, FAINT, INK, font
 
 SIDE, LEFT, TOP, RIGHT, BOTTOM = 420, 64, 84, 36, 56  # pixels
 FINE = 2  # It is drawn this many times larger, for smooth lines.

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 from partgraph.data.scene import Array
-from partgraph.drawing.palette import ACCENT, FAINT, INK, PALE, font
+from partgraph.drawing.sheet import ACCENT, FAINT, INK, PALE, font
 
 EXAMPLES = 3
 CROP, GAP, CAPTION = 76, 4, 24  # pixels

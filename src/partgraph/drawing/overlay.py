@@ -10,7 +10,7 @@ from skimage.segmentation import find_boundaries
 
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array
-from partgraph.drawing.palette import COLOURS, font
+from partgraph.drawing.sheet import COLOURS, font
 
 TINT, TEXTURE_TINT = 0.45, 0.25
 MOST_LABELS = 30  # More would bury a crowd.

@@ -11,7 +11,7 @@ from partgraph.data.mask import Mask, sampled
 from partgraph.data.results import Evaluation, WithPhotos
 from partgraph.drawing.curve import curve_picture
 from partgraph.drawing.overlay import overlay
-from partgraph.drawing.palette import PALE, font
+from partgraph.drawing.sheet import PALE, font
 
 LONGEST = 800  # pixels of a side
 TILE, CAPTION, GAP = (300, 225), 20, 6  # pixels

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from PIL import Image
 
-from partgraph.drawing.palette import ACCENT, FAINT, RULE
-from partgraph.drawing.sheet import HEADING, MARGIN, Sheet
+from partgraph.drawing.sheet import ACCENT, FAINT, HEADING, MARGIN, RULE, Sheet
 
 CROP, GAP, NAMES, ARCS, LABEL = 76, 8, 110, 70, 34  # pixels
 

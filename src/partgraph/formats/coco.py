@@ -1,7 +1,8 @@
-"""COCO data sets."""
+"""COCO data sets: reading labels and results, and writing detections."""
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from pycocotools import mask as coco
 
 from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
+from partgraph.data.detections import Detection, PhotoDetections
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
@@ -135,3 +137,36 @@ def _mask(segmentation: Any, size: Size) -> Mask:
     if mask.area != coco.area(rle):
         raise ValueError("the runs of a mask do not fill the photo")
     return mask
+
+
+def coco_file(photos: Callable[[], Iterable[PhotoDetections]], categories: Sequence[str]) -> Iterator[bytes]:
+    """The file in pieces. The photos are gone through twice, so that memory stays level."""
+    ids = {name: number for number, name in enumerate(categories, 1)}
+    listed = [{"id": number, "name": name} for name, number in ids.items()]
+    head = {"info": {"description": "Detections by partgraph"}, "licenses": [], "categories": listed}
+    images = ({"file_name": photo.name, "width": photo.size[0], "height": photo.size[1]} for photo in photos())
+    annotations = (
+        {"image_id": image, "category_id": ids[found.category]} | _annotation(found)
+        for image, photo in enumerate(photos(), 1)
+        for found in photo.detections
+    )
+    yield json.dumps(head).encode()[:-1]
+    for key, records in (b"images", images), (b"annotations", annotations):
+        yield b',\n"%s": [' % key
+        for number, record in enumerate(records, 1):
+            yield (b",\n" if number > 1 else b"\n") + json.dumps({"id": number} | record).encode()
+        yield b"]"
+    yield b"}\n"
+
+
+def _annotation(detection: Detection) -> dict[str, Any]:
+    return {
+        "bbox": list(detection.mask.box),
+        "area": detection.mask.area,
+        "iscrowd": 0,
+        "score": detection.score,
+        "segmentation": detection.mask.rle,
+        "parts": [{"name": part.name, "segmentation": part.mask.rle} for part in detection.parts],
+        "matches": [{"name": match.name, "likeness": match.likeness} for match in detection.matches],
+        "missing": list(detection.missing),
+    }

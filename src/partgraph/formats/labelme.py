@@ -15,8 +15,7 @@ from partgraph.data.annotations import Annotation, Listing, Size
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
-from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray, tidy, union
-from partgraph.formats.polygons import filled, outlines
+from partgraph.formats.label_files import filled, is_stray, named_parts, outlines, require_upright, stray, tidy, union
 
 Shape = dict[str, Any]
 

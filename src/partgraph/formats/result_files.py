@@ -17,7 +17,7 @@ from partgraph.data.scene import Array
 from partgraph.drawing.overlay import as_jpeg
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ENTRIES, ResultFormat, labelme, mask_images, measurements, yolo
-from partgraph.formats.coco_writer import coco_file
+from partgraph.formats.coco import coco_file
 from partgraph.formats.decoding import room_for
 from partgraph.formats.earlier_results import earlier_records
 from partgraph.formats.journal import Record, journal

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from partgraph.data.detections import Detection, PhotoDetections
 from partgraph.data.results import TexturedArea
 from partgraph.data.scene import Array
-from partgraph.drawing.palette import COLOURS
+from partgraph.drawing.sheet import COLOURS
 from partgraph.formats.output_folder import file_name
 from partgraph.formats.result_files import Encoded
 from partgraph.formats.tables import write_csv_rows

@@ -14,8 +14,17 @@ from partgraph.data.annotations import Annotation, Listing, Size
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.scene import Array
 from partgraph.errors import LabelError
-from partgraph.formats.label_files import LABEL_MAP, NAME_LISTS, TurnedError, blaming, lines, listed_names
-from partgraph.formats.polygons import filled, joined, outlines
+from partgraph.formats.label_files import (
+    LABEL_MAP,
+    NAME_LISTS,
+    TurnedError,
+    blaming,
+    filled,
+    joined,
+    lines,
+    listed_names,
+    outlines,
+)
 from partgraph.formats.yolo_columns import OVERHANG, Line, shapes
 
 YAML = (".yaml", ".yml")

@@ -28,7 +28,7 @@ from partgraph.store import ladybug_process, read_only, rewriting, rows
 from partgraph.store.blobs import BlobFile
 from partgraph.store.engine import Row, Table, Transaction, require_format
 from partgraph.store.ladybug_process import connect
-from partgraph.store.ladybug_tables import tables
+from partgraph.store.rewriting import tables
 from partgraph.store.schema import FORMAT
 
 GRAPH, BLOBS, LOCK, MARKER = "graph.lbug", "blobs.sqlite", "lock", "format"

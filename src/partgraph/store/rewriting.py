@@ -1,4 +1,4 @@
-"""Writing the embedded graph's file anew, since LadybugDB leaves deleted values in its pages.
+"""The embedded graph's file: its tables, and writing it anew, since LadybugDB leaves deleted data in it.
 
 A work folder beside the file says that this is due. It is made before the deletion commits and removed once the new
 file has taken the old one's place, so whoever opens the store after a kill does the work again.
@@ -9,13 +9,29 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from partgraph.store.ladybug_process import connect
-from partgraph.store.ladybug_tables import tables
-from partgraph.store.schema import LINKS, NODES
+from partgraph.store.schema import LINKS, NODES, Columns
+
+TYPES = {str: "STRING", int: "INT64", float: "DOUBLE", bool: "BOOLEAN"}
 
 WORK = "rewriting"
+
+
+def tables() -> Iterator[str]:
+    """The statements that make each table that is missing."""
+    for label, columns in NODES.items():
+        yield f"CREATE NODE TABLE IF NOT EXISTS {label} ({', '.join(_declared(columns))}, PRIMARY KEY (pgid))"
+    for kind, group in groupby(sorted(LINKS, key=lambda link: link.type), key=lambda link: link.type):
+        links = list(group)
+        ends = [f"FROM {link.source} TO {link.target}" for link in links]
+        yield f"CREATE REL TABLE IF NOT EXISTS {kind} ({', '.join(ends + _declared(links[0].columns))})"
+
+
+def _declared(columns: Columns) -> list[str]:
+    return [f"`{name}` {TYPES[kind]}" for name, kind in columns.items()]
 
 
 def schedule(graph: Path) -> None:
