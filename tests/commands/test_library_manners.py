@@ -1,5 +1,6 @@
 """What partgraph leaves alone, leaves out, and says when its start goes wrong."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -128,3 +129,9 @@ runpy.run_module("partgraph", run_name="__main__")
 
 def test_every_public_name_can_be_imported():
     assert [getattr(partgraph, name).__name__ for name in partgraph.__all__] == partgraph.__all__
+
+
+def test_every_public_method_has_a_docstring_and_annotations_that_resolve():
+    for name, method in inspect.getmembers(partgraph.PartGraph, inspect.isfunction):
+        if not name.startswith("_"):
+            assert method.__doc__ and "return" in inspect.get_annotations(method), name

@@ -25,7 +25,9 @@ from partgraph.parallel.processes import processes
 
 
 def files_of(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    """All but the journal, which names the revisions of one store and the times at which they were made."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.suffix != ".sqlite")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def calls_so_far():
