@@ -20,8 +20,9 @@ if TYPE_CHECKING:
         Texels,
         TexturedArea,
     )
-    from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Resemblance
+    from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Head, Resemblance
     from partgraph.errors import (
+        ConflictError,
         LabelError,
         NotFoundError,
         NothingToLearnError,
@@ -36,11 +37,13 @@ __all__ = [
     "Branch",
     "CategorySummary",
     "Change",
+    "ConflictError",
     "Cue",
     "Detected",
     "Detection",
     "Evaluation",
     "Growth",
+    "Head",
     "Ingested",
     "LabelError",
     "Learned",

@@ -1,19 +1,20 @@
 """The public API: one class, with one short method for each command."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
 import partgraph
 from partgraph import commands
-from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Resemblance
+from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Head, Resemblance
 from partgraph.data.vocabulary import THRESHOLD, BackboneName, Level
 from partgraph.errors import PartgraphError
 from partgraph.formats import ResultFormat
-from partgraph.queries import asking
+from partgraph.queries import asking, heads
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.named import NAMED
 from partgraph.store.engine import Table
@@ -78,6 +79,15 @@ class PartGraph:
     def close(self) -> None:
         """Release the store's connections. Leaving a `with` block does this too."""
         self._store.engine.close()
+
+    @property
+    def address(self) -> str:
+        """Where the store is, without any password."""
+        return self._store.engine.address
+
+    def exists(self) -> bool:
+        """Whether the store has been made. The first photo makes it."""
+        return self._store.engine.exists()
 
     def ingest(self, paths: Paths, *, collection: str | None = None) -> partgraph.Ingested:
         """Store the region hierarchy of each photo that is new."""
@@ -158,10 +168,18 @@ class PartGraph:
             return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def stream(
-        self, query: str, parameters: Mapping[str, Any] | None = None, *, timeout: float = QUERY_SECONDS
+        self,
+        query: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = QUERY_SECONDS,
+        cancelled: Callable[[], bool] | None = None,
     ) -> AbstractContextManager[Table]:
-        """As `query`, but a context that gives the column names and an iterator over the rows."""
-        return asking.stream(self._store, query, parameters or {}, timeout)
+        """As `query`, but a context that gives the column names and an iterator over the rows.
+
+        Cypher is stopped, with a `QueryError`, once `cancelled` returns true. Another thread calls that.
+        """
+        return asking.stream(self._store, query, parameters or {}, timeout, cancelled)
 
     def categories(self) -> list[CategorySummary]:
         """A summary of each category, in order of name."""
@@ -171,6 +189,21 @@ class PartGraph:
     def history(self, category: str | None = None) -> list[Change]:
         """The revisions of one category or of all, forgotten ones too."""
         return self._store.read(lambda tx: asking.history(tx, category))
+
+    def heads(self) -> list[Head]:
+        """The lasting id, the name and the last revision of each category, forgotten ones too."""
+        return self._store.read(heads.heads)
+
+    def histories(self, category_id: str | None = None) -> dict[Head, list[Change]]:
+        """As `history`, but by id, and under the head of each category."""
+        return self._store.read(lambda tx: asking.histories(tx, category_id))
+
+    def expecting(self, *expected: Head) -> Self:
+        """The same graph, whose writes raise `ConflictError` once one of these categories has another head."""
+        other = copy(self)
+        other._store = self._store.checking(lambda tx: heads.require_unchanged(tx, expected))
+        vars(other).pop("_workspace", None)  # It is made again, around the new store.
+        return other
 
     def show(self, category: str, *, out: PathLike | None = None) -> Picture:
         """A picture of the part graph with example crops or, of an abstracted class, of the closure graph."""
@@ -286,6 +319,10 @@ class PartGraph:
     def explain(self, photo: Source) -> list[partgraph.sights.Candidate]:
         """What the categories, as they are now, find in a stored photo, near misses too; best first."""
         return commands.examine.explain(self._workspace, commands.given.as_stored(photo))
+
+    def records(self, photo: Source) -> list[partgraph.sights.Record]:
+        """The outlines that the store has for a photo: the verdicts that stand, and then the saved detections."""
+        return self._store.read(lambda tx: commands.examine.records(tx, commands.given.as_stored(photo)))
 
     def preview(self, photo: Source) -> tuple[partgraph.sights.Regions, list[partgraph.sights.Candidate]]:
         """`regions` and `explain` for a file or an image, which is not stored."""

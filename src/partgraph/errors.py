@@ -21,6 +21,10 @@ class NotFoundError(PartgraphError):
     """The store has no such category, part, photo or revision."""
 
 
+class ConflictError(PartgraphError):
+    """A category is no longer at the revision that a change expected."""
+
+
 class StoreError(PartgraphError):
     """The store cannot be opened, read or written."""
 

@@ -1,5 +1,5 @@
 """What the methods for browsing and review return."""
 
-from partgraph.data.browsing import Candidate, Crop, Example, PhotoPage, Question, Regions, Review, Verdict
+from partgraph.data.browsing import Candidate, Crop, Example, PhotoPage, Question, Record, Regions, Review, Verdict
 
-__all__ = ["Candidate", "Crop", "Example", "PhotoPage", "Question", "Regions", "Review", "Verdict"]
+__all__ = ["Candidate", "Crop", "Example", "PhotoPage", "Question", "Record", "Regions", "Review", "Verdict"]

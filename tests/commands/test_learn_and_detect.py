@@ -34,7 +34,8 @@ def test_both_engines_and_any_number_of_threads_give_the_same(address, coins):
             graph.learn(photos[::-1], name="coin")
         assert model(graph, "coin") == model(other, "coin")
         assert graph.detect(coins.new) == coins.detected
-        assert graph.query("learned-from", {"category": "coin"})[0] == {"photo": "grass.png", "occurrences": 0}
+        least = graph.query("learned-from", {"category": "coin"})[0]
+        assert (least["photo"], least["occurrences"]) == ("grass.png", 0)
 
 
 def test_writes_coco_and_overlays(coins, tmp_path):

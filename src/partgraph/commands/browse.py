@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from partgraph.commands.elements import as_elements
 from partgraph.data.browsing import Example, PhotoPage, Regions
 from partgraph.data.category import WHOLE
 from partgraph.data.scene import Array, Photo, Tree
 from partgraph.errors import PartgraphError
-from partgraph.store import categories, codec, hierarchies, images, revisions, rows
+from partgraph.store import categories, codec, hierarchies, images, revisions, rows, verdicts
+from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Row, Transaction
+from partgraph.store.schema import LEARNED_FROM
 
 
 class Copy(NamedTuple):
@@ -60,14 +63,16 @@ def page(start: int, count: int) -> slice:
 
 def photos(tx: Transaction, search: str, category: str | None, start: int, count: int) -> PhotoPage:
     """One page of the photos that have `search` in their name and show the category."""
-    keys = images.photo_keys(tx, search, None if category is None else find_category(tx, category)["pgid"])
+    pgid = None if category is None else find_category(tx, category)["pgid"]
+    overruled = _overruled(tx, pgid) if pgid else set()
+    keys = [key for key in images.photo_keys(tx, search, pgid) if key not in overruled]
     found = copies(tx, shown := keys[page(start, count)])
     return PhotoPage(tuple(found[key].photo for key in shown), len(keys))
 
 
 def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example]:
     """One page of a category's occurrences, with their parts."""
-    pgid = find_category(tx, name)["pgid"]
+    pgid = (category := find_category(tx, name))["pgid"]
     names = {row["number"]: row["name"] for row in rows.nodes(tx, "Part", category=[pgid])}
     chosen = _occurrences(tx, pgid)[page(start, count)]
     found, shown = copies(tx, [row["image"] for row, _ in chosen]), []
@@ -80,7 +85,7 @@ def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example
             if part in names
         }
         shown.append(_example(copy, occurrence.outline, parts))
-    return shown
+    return _finished(tx, category, shown)
 
 
 def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list[Example]]:
@@ -88,13 +93,31 @@ def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list
     listed = sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])[page(start, count)]
     chosen = {row["name"]: _occurrences(tx, row["pgid"])[page(0, each)] for row in listed}
     found = copies(tx, [row["image"] for own in chosen.values() for row, _ in own])
-    return {
+    shown = {
         name: [
             _example(found[row["image"]], next(categories.read_evidence(tx, [row])).occurrences[number].outline, {})
             for row, number in own
         ]
         for name, own in chosen.items()
     }
+    return {row["name"]: _finished(tx, row, shown[row["name"]]) for row in listed}
+
+
+def _overruled(tx: Transaction, pgid: str) -> set[str]:
+    """The photos that taught a category no occurrence, and whose saved detections have all been marked wrong."""
+    wrong = {key: [v.mask for v in own if not v.correct] for key, own in verdicts.standing(tx, pgid).items()}
+    taught = {link["target"] for link in rows.links(tx, LEARNED_FROM, pgid=[pgid]) if link["occurrences"]}
+    doubted = {key for key, masks in wrong.items() if masks} - taught
+    return doubted - {
+        row["image"]
+        for row, mask in saved_masks(tx, category=[pgid], image=list(doubted))
+        if not any(verdicts.same_object(mask, other) for other in wrong[row["image"]])
+    }
+
+
+def _finished(tx: Transaction, category: Row, shown: list[Example]) -> list[Example]:
+    is_texel = revisions.revision(tx, category["pgid"], category["revision"]).texel
+    return as_elements(tx, category["pgid"], shown) if is_texel else shown
 
 
 def _occurrences(tx: Transaction, pgid: str) -> list[tuple[Row, int]]:

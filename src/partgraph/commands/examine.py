@@ -7,12 +7,13 @@ from partgraph.commands.detector import Detector, Search
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.ingest import restore
 from partgraph.commands.workspace import Workspace
-from partgraph.data.browsing import Candidate, Regions, Verdict
+from partgraph.data.browsing import Candidate, Record, Regions, Verdict
 from partgraph.data.scene import Photo, Scene
 from partgraph.errors import PartgraphError
 from partgraph.formats.photos import Given, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.store import images, rows, verdicts
+from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Transaction
 
 NEAR_MISS = 0.02  # the least score at which something is still worth asking about
@@ -36,11 +37,22 @@ def explain(workspace: Workspace, photo: str) -> list[Candidate]:
     return candidates(detector, copy, restore(image)[0], judged) if detector else []
 
 
+def records(tx: Transaction, photo: str) -> list[Record]:
+    """A photo's standing verdicts, and then its saved detections."""
+    key, names = find_photo(tx, photo)["pgid"], {row["pgid"]: row["name"] for row in rows.nodes(tx, "Category")}
+    judged = [
+        Record(names[pgid], verdict.mask, verdict.correct)
+        for pgid in sorted(rows.distinct(tx, "Verdict", "category", image=[key]) & names.keys())
+        for verdict in verdicts.standing(tx, pgid, image=[key])[key]
+    ]
+    return judged + [Record(names[row["category"]], mask, None) for row, mask in saved_masks(tx, image=[key])]
+
+
 def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Candidate]]:
     """The hierarchy, detections and near misses of one photo, which is not stored."""
     if len(files := find_photos(paths)) > 1:
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
-    photo, detector = files[0].read(), workspace.store.read(_detector)
+    photo, detector = files[0].read(), workspace.store.read(_detector) if workspace.store.backbone() else None
     scene = analyse(photo, workspace.backbone(1))
     tree = scene.tree
     found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)

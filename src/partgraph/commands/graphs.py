@@ -28,7 +28,7 @@ def category_graph(tx: Transaction, name: str) -> nx.MultiDiGraph:
     """A category's parts by name, with their containment and neighbour edges."""
     category = find_category(tx, name)
     head = revisions.revision(tx, category["pgid"], category["revision"])
-    category["kind"] = "abstracted" if head.closure else "texel" if head.texel else "learned"
+    category["kind"] = head.kind
     return _graph(tx, category, "name", (PART_CONTAINS, PART_NEIGHBOR), category=[category["pgid"]])
 
 

@@ -14,6 +14,7 @@ from partgraph.store.hierarchies import BOX
 
 MOST_CROPS = 4  # for one row
 NUMBERED = {"region": "Region", "instance": "Detection"}  # the columns that, beside `photo`, name a node
+OUTLINED = ("Detection", "Verdict")
 
 Subject = tuple[str, Row]  # a label, and the properties of one of its nodes
 
@@ -49,8 +50,10 @@ def _ids(value: Any) -> Iterator[str]:
 def _named(tx: Transaction, table: Sequence[Mapping[str, Any]]) -> Iterator[list[Subject]]:
     """What each row names as the named queries do. Names and numbers need not be unique, and nothing is guessed."""
     images: dict[str, list[Row]] = defaultdict(list)
-    for image in rows.nodes(tx, "Image", name=sorted({str(row["photo"]) for row in table if "photo" in row})):
-        images[image["name"]].append(image)
+    photos = [str(row["photo"]) for row in table if "photo" in row]
+    for known_by in ("name", "pgid"):
+        for image in rows.nodes(tx, "Image", **{known_by: photos}):
+            images[image[known_by]].append(image)
     keys = [image["pgid"] for own in images.values() for image in own]
     asked = {column: label for column, label in NUMBERED.items() if any(column in row for row in table)}
     nodes = {column: rows.nodes(tx, label, image=keys) for column, label in asked.items()}
@@ -88,9 +91,10 @@ def _crops(tx: Transaction, subjects: list[list[Subject]]) -> list[list[Crop]]:
             return Crop(found[node["pgid"]].photo)
         copy, box = found[node["image"]], (node["x"], node["y"], node["width"], node["height"])
         if label == "Region" and not node["category"]:
-            return Crop(copy.photo, box, regions_of(tx, copy).mask(node["number"]))
+            return Crop(copy.photo, box, regions_of(tx, copy).mask(node["number"]), region=node["number"])
+        outline = None
         if node["pgid"] in counts:
-            return Crop(copy.photo, box, sampled(stored_mask(counts[node["pgid"]], copy.photo.size), copy.labels))
-        return Crop(copy.photo, box)
+            outline = sampled(stored_mask(counts[node["pgid"]], copy.photo.size), copy.labels)
+        return Crop(copy.photo, box, outline, category_id=node["category"] if label in OUTLINED else None)
 
     return [[crop(*subject) for subject in own] for own in subjects]

@@ -45,6 +45,15 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Record:
+    """An outline that the store keeps: a verdict, or a saved detection."""
+
+    category: str
+    mask: Mask
+    correct: bool | None  # None for a detection
+
+
+@dataclass(frozen=True)
 class Review:
     candidates: tuple[Candidate, ...]  # without a verdict, least certain first
     searched: int  # the `start` of the next call
@@ -73,6 +82,8 @@ class Crop:
     photo: Photo
     box: tuple[int, int, int, int] | None = None  # x, y, width and height at the photo's full size
     outline: Array | None = None  # bool, of the whole photo; smaller than its pixels if the photo itself is
+    region: int | None = None  # its number, if it is one of the photo's hierarchy
+    category_id: str | None = None  # of a detection or a verdict
 
 
 @dataclass(frozen=True)

@@ -68,3 +68,15 @@ class Change:
     action: str
     photos: int
     occurrences: int
+
+
+@dataclass(frozen=True)
+class Head:
+    """The last revision of a category."""
+
+    id: str  # It outlasts the category's names.
+    name: str
+    revision: int
+    kind: str  # "learned", "abstracted" or "texel"
+    forgotten: bool
+    shadowed: bool  # whether it is forgotten, and its name now stands for another

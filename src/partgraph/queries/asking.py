@@ -6,18 +6,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from partgraph.data.rows import CategorySummary, Change
+from partgraph.data.rows import CategorySummary, Change, Head
 from partgraph.errors import NotFoundError, QueryError
 from partgraph.queries.guard import reading_statement
+from partgraph.queries.heads import heads
 from partgraph.queries.named import NAMED
-from partgraph.store import revisions, rows, statements
+from partgraph.store import images, revisions, rows, statements
 from partgraph.store.engine import Row, Table, Transaction, missing_parameters
 from partgraph.store.revisions import Revision
 from partgraph.store.store import Store
+from partgraph.store.watching import Cancelled
 
 
 @contextmanager
-def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: float) -> Iterator[Table]:
+def stream(
+    store: Store, query: str, parameters: Mapping[str, Any], seconds: float, cancelled: Cancelled = None
+) -> Iterator[Table]:
     """The columns and rows of a named query, or of Cypher that only reads, within a time limit."""
     if query not in NAMED and re.fullmatch(r"\s*[\w-]*\s*", query):
         raise QueryError(f"There is no named query {query!r}; `partgraph query` alone lists the names.")
@@ -35,7 +39,7 @@ def stream(store: Store, query: str, parameters: Mapping[str, Any], seconds: flo
     if query in NAMED and given:
         store.read(lambda tx: _require_subjects(tx, **given))
     try:
-        with store.engine.query(cypher, given, seconds, named=query in NAMED) as table:
+        with store.engine.query(cypher, given, seconds, named=query in NAMED, cancelled=cancelled) as table:
             yield table
     except TimeoutError as error:
         raise QueryError(f"The query took more than {seconds:g} seconds; narrow it, or raise --timeout.") from error
@@ -54,8 +58,8 @@ def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, p
         raise revisions.no_category(category)
     if part is not None and not rows.pgids(tx, "Part", category=pgids, name=[str(part)]):
         raise no_part(category, part)
-    if photo is not None and not rows.pgids(tx, "Image", name=[str(photo)]):
-        raise NotFoundError(f"The store has no photo {photo}; `partgraph query photos` lists them.")
+    if photo is not None and photo not in ((image := images.find(tx, str(photo)))["name"], image["pgid"]):
+        raise NotFoundError(f"A query takes a photo's name or its whole key; give {image['pgid']}.")
 
 
 def no_part(category: str, part: str) -> NotFoundError:
@@ -82,6 +86,12 @@ def history(tx: Transaction, name: str | None) -> list[Change]:
     else:
         histories = [revisions.require_history(tx, name)]
     return [change for found in sorted(histories, key=lambda found: found[-1].name) for change in _changes(tx, found)]
+
+
+def histories(tx: Transaction, pgid: str | None) -> dict[Head, list[Change]]:
+    """The revisions of one category or of all, by head."""
+    wanted = [head for head in heads(tx) if pgid in (None, head.id)]
+    return {head: list(_changes(tx, revisions.history(tx, head.id))) for head in wanted}
 
 
 def _changes(tx: Transaction, found: list[Revision]) -> Iterator[Change]:

@@ -13,6 +13,8 @@ _CATEGORY = "MATCH (c:Category {name: $category}) WHERE c.pgid IS NOT NULL"
 _PARTS = f"{_CATEGORY} MATCH (c)-[:HAS_PART]->(p:Part) WHERE p.pgid IS NOT NULL"
 _DETECTIONS = f"{_CATEGORY} MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)"
 _DETECTION = "i.name AS photo, d.number AS instance, d.score AS score"
+_PHOTO = "MATCH (i:Image) WHERE (i.name = $photo OR i.pgid = $photo)"
+_KEY = "i.pgid AS key"  # beside `photo`, as two photos may have one name
 _BOX = "d.x AS x, d.y AS y, d.width AS width, d.height AS height"
 _ABSTRACTIONS = f"{_CATEGORY} MATCH (c)-[:HAS_ABSTRACTION]->(a:Abstraction)"
 _MEDIAN = f"{_ABSTRACTIONS} WHERE a.median MATCH (a)-[:HAS_REGION]->(m:MetaRegion)"
@@ -40,7 +42,7 @@ NAMED = {
     ),
     "regions": NamedQuery(
         "What are a photo's regions, largest first?",
-        """MATCH (i:Image {name: $photo}) MATCH (r:Region) WHERE r.image = i.pgid AND r.category = ''
+        f"""{_PHOTO} MATCH (r:Region) WHERE r.image = i.pgid AND r.category = ''
         RETURN r.number AS region, r.depth AS depth, r.area AS area,
                r.x AS x, r.y AS y, r.width AS width, r.height AS height
         ORDER BY area DESC, region""",
@@ -65,13 +67,13 @@ NAMED = {
         "Which regions was a part learned from?",
         f"""{_PARTS} AND p.name = $part MATCH (r:Region)-[e:INSTANCE_OF]->(p) MATCH (i:Image) WHERE i.pgid = r.image
         RETURN i.name AS photo, e.occurrence AS occurrence, r.number AS region,
-               r.x AS x, r.y AS y, r.width AS width, r.height AS height
-        ORDER BY photo, occurrence, region""",
+               r.x AS x, r.y AS y, r.width AS width, r.height AS height, {_KEY}
+        ORDER BY photo, key, occurrence, region""",
     ),
     "learned-from": NamedQuery(
         "Which photos was a category learned from, and which of them did not show it?",
         f"""{_CATEGORY} MATCH (c)-[l:LEARNED_FROM]->(i:Image)
-        RETURN i.name AS photo, l.occurrences AS occurrences ORDER BY occurrences, photo""",
+        RETURN i.name AS photo, l.occurrences AS occurrences, {_KEY} ORDER BY occurrences, photo, key""",
     ),
     "instances-per-photo": NamedQuery(
         "How many instances were detected in each photo that was searched?",
@@ -83,26 +85,28 @@ NAMED = {
         "In which photos does a detection lack a part?",
         f"""{_PARTS} AND p.name = $part MATCH (c)<-[:OF_CATEGORY]-(d:Detection)-[:IN_IMAGE]->(i:Image)
         WHERE NOT EXISTS {{ MATCH (d)-[:SHOWS]->(p) }} AND NOT EXISTS {{ MATCH (d)-[:MATCHED]->(p) }}
-        RETURN {_DETECTION} ORDER BY photo, instance""",
+        RETURN {_DETECTION}, {_KEY} ORDER BY photo, key, instance""",
     ),
     "part-shares": NamedQuery(
         "What share of each detected object does each part take?",
         f"""{_DETECTIONS} MATCH (d)-[s:SHOWS]->(p)
-        RETURN i.name AS photo, d.number AS instance, p.name AS part, s.area AS pixels, 1.0 * s.area / d.area AS share
-        ORDER BY photo, instance, part""",
+        RETURN i.name AS photo, d.number AS instance, p.name AS part, s.area AS pixels,
+               1.0 * s.area / d.area AS share, {_KEY}
+        ORDER BY photo, key, instance, part""",
     ),
     "weakest-detections": NamedQuery(
         "Which twenty detections are least certain?",
-        f"{_DETECTIONS} RETURN {_DETECTION}, {_BOX} ORDER BY score, photo, instance LIMIT 20",
+        f"{_DETECTIONS} RETURN {_DETECTION}, {_BOX}, {_KEY} ORDER BY score, photo, key, instance LIMIT 20",
     ),
     "largest-detections": NamedQuery(
         "Which twenty detections fill most of their photo?",
-        f"""{_DETECTIONS} RETURN {_DETECTION}, 1.0 * d.area / i.width / i.height AS share, {_BOX}
-        ORDER BY share DESC, photo, instance LIMIT 20""",
+        f"""{_DETECTIONS} RETURN {_DETECTION}, 1.0 * d.area / i.width / i.height AS share, {_BOX}, {_KEY}
+        ORDER BY share DESC, photo, key, instance LIMIT 20""",
     ),
     "explain": NamedQuery(
         "Which parts matched in a photo's detections, and how well?",
-        """MATCH (i:Image {name: $photo})<-[:IN_IMAGE]-(d:Detection)-[m:MATCHED]->(p:Part)<-[:HAS_PART]-(c:Category)
+        f"""{_PHOTO}
+        MATCH (i)<-[:IN_IMAGE]-(d:Detection)-[m:MATCHED]->(p:Part)<-[:HAS_PART]-(c:Category)
         WHERE d.pgid IS NOT NULL
         RETURN c.name AS category, d.number AS instance, p.name AS part, m.likeness AS likeness, m.share AS share
         ORDER BY category, instance, likeness DESC, part""",
@@ -112,14 +116,14 @@ NAMED = {
         f"""{_DETECTIONS}
         WITH i, count(d) AS elements, sum(d.area) AS pixels, min(d.area) AS smallest, max(d.area) AS largest
         RETURN i.name AS photo, elements, 1.0 * pixels / elements AS mean_area, smallest, largest,
-               1.0 * pixels / i.width / i.height AS coverage
-        ORDER BY photo, elements""",
+               1.0 * pixels / i.width / i.height AS coverage, {_KEY}
+        ORDER BY photo, key""",
     ),
     "abstractions": NamedQuery(
         "What is in a class's closure, nearest to all exemplars first?",
         f"""{_ABSTRACTIONS} OPTIONAL MATCH (a)-[:EXEMPLAR_OF]->(i:Image)
         RETURN a.number AS abstraction, a.regions AS regions, a.exemplars AS exemplars, a.distance AS distance,
-               a.median AS median, i.name AS photo
+               a.median AS median, i.name AS photo, {_KEY}
         ORDER BY distance, median DESC, abstraction""",
     ),
     "closure-arcs": NamedQuery(
@@ -139,7 +143,7 @@ NAMED = {
     "merges": NamedQuery(
         "How many regions of each exemplar does each of the median's meta-regions merge?",
         f"""{_MEDIAN} MATCH (m)-[:MERGES]->(r:Region) MATCH (i:Image) WHERE i.pgid = r.image
-        RETURN i.name AS photo, m.name AS part, count(r) AS regions ORDER BY photo, part""",
+        RETURN i.name AS photo, m.name AS part, count(r) AS regions, {_KEY} ORDER BY photo, key, part""",
     ),
     "together": NamedQuery(
         "Which categories were detected in the same photos?",
@@ -178,9 +182,10 @@ NAMED = {
     "points-to": NamedQuery("What does one category point to?", f"{_CATEGORY} {_CUES}"),
     "similar": NamedQuery(
         "Which regions did the saved searches from a photo find?",
-        """MATCH (:Image {name: $photo})-[s:RESEMBLES]->(r:Region) MATCH (i:Image) WHERE i.pgid = r.image
+        f"""{_PHOTO} MATCH (i)-[s:RESEMBLES]->(r:Region)
+        WITH s, r MATCH (i:Image) WHERE i.pgid = r.image
         RETURN [s.x, s.y, s.width, s.height] AS example, i.name AS photo, r.number AS region, s.score AS score,
-               r.x AS x, r.y AS y, r.width AS width, r.height AS height
-        ORDER BY s.x, s.y, s.width, s.height, score DESC, photo, region""",
+               r.x AS x, r.y AS y, r.width AS width, r.height AS height, {_KEY}
+        ORDER BY s.x, s.y, s.width, s.height, score DESC, photo, key, region""",
     ),
 }

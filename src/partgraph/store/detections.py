@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.mask import Mask
-from partgraph.store import rows, stashes
+from partgraph.store import images, rows, stashes
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.hierarchies import BOX
 from partgraph.store.ids import meta_region_id, part_id
@@ -71,6 +71,14 @@ def delete(tx: Transaction, **among: list[str]) -> None:
     gone = rows.pgids(tx, "Detection", **among)
     for label in LABELS:
         rows.delete_nodes(tx, label, gone)
+
+
+def saved_masks(tx: Transaction, **among: list[str]) -> list[tuple[Row, Mask]]:
+    """Saved detections with their outlines. Those of format 1, which have none, are left out."""
+    found = rows.nodes(tx, "Detection", **among)
+    counts = {row["pgid"]: row["counts"] for row in rows.nodes(tx, "Outline", pgid=[row["pgid"] for row in found])}
+    sizes = images.sizes(tx, [row["image"] for row in found])
+    return [(row, stored_mask(counts[row["pgid"]], sizes[row["image"]])) for row in found if row["pgid"] in counts]
 
 
 def box_columns(mask: Mask) -> Row:

@@ -16,6 +16,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,6 +31,7 @@ from partgraph.store.engine import Row, Table, Transaction, require_format
 from partgraph.store.ladybug_process import connect
 from partgraph.store.rewriting import tables
 from partgraph.store.schema import FORMAT
+from partgraph.store.watching import Cancelled, watching
 
 GRAPH, BLOBS, LOCK, MARKER = "graph.lbug", "blobs.sqlite", "lock", "format"
 START_SECONDS = 1.5  # that a query's process gets beyond the time limit
@@ -149,12 +151,20 @@ class Embedded:
             return result
 
     @contextmanager
-    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False) -> Iterator[Table]:
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any],
+        seconds: float,
+        named: bool = False,
+        cancelled: Cancelled = None,
+    ) -> Iterator[Table]:
         # The rows wait in a file, so that a slow reader does not hold the lock.
         with tempfile.TemporaryFile() as rows:
             with self._held(write=False):
                 request: dict[str, Any] = {"path": self.folder / GRAPH, "cypher": cypher, "seconds": seconds}
-                failure = (ladybug_process.answer if named else _answer_apart)(rows, **request, given=dict(parameters))
+                answer = ladybug_process.answer if named else partial(_answer_apart, cancelled=cancelled)
+                failure = answer(rows, **request, given=dict(parameters))
             if failure.startswith("Interrupted"):
                 raise TimeoutError
             if failure:
@@ -307,14 +317,20 @@ def _has_erased(transaction: _Transaction) -> bool:
     return len(rows.pgids(transaction, "Image", pgid=list(keys))) < len(keys)
 
 
-def _answer_apart(out: IO[bytes], **request: Any) -> str:
+def _answer_apart(out: IO[bytes], cancelled: Cancelled, **request: Any) -> str:
     """As `ladybug_process.answer`, in a process that can be killed."""
     command, limit = [sys.executable, "-P", ladybug_process.__file__], request["seconds"] + START_SECONDS
-    try:
-        done = subprocess.run(command, input=pickle.dumps(request), stdout=out, stderr=subprocess.PIPE, timeout=limit)
-    except subprocess.TimeoutExpired as error:
-        raise TimeoutError from error
-    return (done.stderr.decode(errors="replace") or "it ran out of memory or crashed.") if done.returncode else ""
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=subprocess.PIPE) as process,
+        watching(cancelled, process.kill),
+    ):
+        try:
+            failure = process.communicate(pickle.dumps(request), limit)[1]
+        except subprocess.TimeoutExpired as error:
+            raise TimeoutError from error
+        finally:
+            process.kill()
+    return (failure.decode(errors="replace") or "it ran out of memory or crashed.") if process.returncode else ""
 
 
 def _unpickled(file: IO[bytes]) -> Iterator[Any]:

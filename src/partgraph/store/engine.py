@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from partgraph.errors import QueryError, StoreError
 from partgraph.store.schema import FORMAT
+from partgraph.store.watching import Cancelled
 
 Row = dict[str, Any]
 Table = tuple[list[str], Iterator[list[Any]]]  # column names, and rows as they come
@@ -62,11 +63,17 @@ class Engine(Protocol):
         """Run `work` in one transaction. It may be run again if the transaction fails."""
 
     def query(
-        self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any],
+        seconds: float,
+        named: bool = False,
+        cancelled: Cancelled = None,
     ) -> AbstractContextManager[Table]:
         """Run a statement that only reads. Nodes and relationships come back as plain dictionaries.
 
-        A `named` one is partgraph's own, and known to heed the engine's time limit.
+        A `named` one is partgraph's own, and known to heed the engine's time limit. Any other is stopped once it is
+        `cancelled`.
         """
 
     def close(self) -> None:

@@ -123,7 +123,7 @@ def find(tx: Transaction, photo: str) -> Row:
         raise NotFoundError(f"The store has no photo {photo}; `partgraph query photos` lists them.")
     if len(found) > 1:
         keys = ", ".join(image["pgid"] for image in found[:5])
-        raise NotFoundError(f"{len(found)} photos are called {photo}; give the file itself or its key: {keys}.")
+        raise NotFoundError(f"{len(found)} photos are called {photo}; give the key of one: {keys}.")
     return found[0]
 
 

@@ -35,6 +35,10 @@ class Revision:
     texel: dict[str, Any]
     into: tuple[str, int] | None = None  # if a merge forgot it: the kept category's pgid, and the merge's revision
 
+    @property
+    def kind(self) -> str:
+        return "abstracted" if self.closure else "texel" if self.texel else "learned"
+
 
 def history(tx: Transaction, category: str) -> list[Revision]:
     """Oldest first: revision n is at index n - 1."""
@@ -44,6 +48,11 @@ def history(tx: Transaction, category: str) -> list[Revision]:
 def revision(tx: Transaction, category: str, number: int) -> Revision:
     """One revision of a category, by number."""
     return _revision(rows.nodes(tx, "Revision", pgid=[revision_id(category, number)])[0])
+
+
+def by_id(tx: Transaction, pgids: list[str]) -> list[Revision]:
+    """The revisions that have these pgids."""
+    return list(map(_revision, rows.nodes(tx, "Revision", pgid=pgids)))
 
 
 def find_history(tx: Transaction, name: str) -> list[Revision]:

@@ -6,8 +6,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import neo4j
 from neo4j.exceptions import AuthError, ClientError, DriverError, IncompleteCommit, Neo4jError
@@ -17,12 +19,14 @@ from partgraph.errors import QueryError, StoreError
 from partgraph.store.engine import Row, Table, Transaction, missing_parameters, require_format
 from partgraph.store.schema import FORMAT, INDEXED, NODES
 from partgraph.store.server_guard import require_reading
+from partgraph.store.watching import Cancelled, watching
 
 SCHEMES = {name + security for name in ("bolt", "neo4j") for security in ("", "+s", "+ssc")}
 RETRY_SECONDS = 60  # long enough for a server to restart in the middle of a run
 WAITING_BYTES = 4 << 20  # of blobs in one statement
 HEADER = "MATCH (s:Store {pgid: 'store'})"
 FORMAT_QUERY = f"{HEADER} RETURN s.format AS format, s.migrating AS migrating"
+MARKED = "SHOW TRANSACTIONS YIELD transactionId, metaData WHERE metaData.partgraph = $mark RETURN transactionId"
 NEW_FORMAT = f"{HEADER} WHERE s.format < {FORMAT} SET s.format = {FORMAT}, s.migrating = true"
 
 logging.getLogger("neo4j").addHandler(logging.NullHandler())  # Its warnings repeat what is raised.
@@ -154,10 +158,21 @@ class Server:
             return session.execute_write(flushed)
 
     @contextmanager
-    def query(self, cypher: str, parameters: Mapping[str, Any], seconds: float, named: bool = False) -> Iterator[Table]:
-        with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any],
+        seconds: float,
+        named: bool = False,
+        cancelled: Cancelled = None,
+    ) -> Iterator[Table]:
+        mark = uuid4().hex
+        with (
+            self._session(default_access_mode=neo4j.READ_ACCESS) as session,
+            watching(cancelled, partial(self._terminate, mark)),
+        ):
             try:
-                with session.begin_transaction(timeout=seconds) as transaction:
+                with session.begin_transaction({"partgraph": mark}, seconds) as transaction:
                     if not named:
                         require_reading(transaction, cypher, parameters)
                     result = transaction.run(cypher, dict(parameters))
@@ -170,6 +185,11 @@ class Server:
                 if error.code == "Neo.ClientError.Statement.ParameterMissing":
                     raise missing_parameters((error.message or "").partition(": ")[2].split(", ")) from error
                 raise QueryError(f"The query failed: {error.message}") from error
+
+    def _terminate(self, mark: str) -> None:
+        with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
+            if ids := session.run(MARKED, mark=mark).value():
+                session.run("TERMINATE TRANSACTIONS $ids", ids=ids).consume()
 
     def close(self) -> None:
         self._driver.close()

@@ -1,8 +1,9 @@
 """A store on either engine: its header, and the rule that writers take turns."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from partgraph.errors import NotFoundError, StoreError
 from partgraph.store import statements
@@ -25,6 +26,7 @@ class Store:
         """`upkeep` is first called by a write, and only the address's engine is imported, so reading starts quickly."""
         self._upkeep = upkeep
         self.engine: Engine
+        self._checks: tuple[Callable[[Transaction], None], ...] = ()
         if "://" in str(address):
             from partgraph.store.server import Server  # noqa: PLC0415
 
@@ -33,6 +35,12 @@ class Store:
             from partgraph.store.embedded import Embedded  # noqa: PLC0415
 
             self.engine = Embedded(Path(address).expanduser())
+
+    def checking(self, check: Callable[[Transaction], None]) -> Self:
+        """The same store, in which every write begins with a check that may refuse it."""
+        other = copy(self)
+        other._checks += (check,)
+        return other
 
     def backbone(self) -> str | None:
         """The backbone of the stored descriptors, or None if there is no store yet."""
@@ -86,6 +94,8 @@ class Store:
             # Neo4j reads committed data only, and takes no lock to read; writing the header first takes one.
             for header in tx.run(statements.TAKE_TURN):
                 require_format(header["format"], self.engine.address)
+            for check in self._checks:
+                check(tx)
             result = work(tx)
             upkeep.follow(tx)
             return result
