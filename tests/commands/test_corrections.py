@@ -23,7 +23,8 @@ def test_verdicts_are_revisions(learned):
     assert learned.judge("coin", PHOTO, True, outline=second) == 4
     assert learned.judge("coin", PHOTO, False, outline=second.box) == 5  # It takes the place of the one before.
     assert [(verdict.revision, verdict.correct) for verdict in learned.verdicts("coin")] == [(3, True), (5, False)]
-    assert {"photo": PHOTO, "occurrences": 3} in learned.query("learned-from", {"category": "coin"})
+    learned_from = learned.query("learned-from", {"category": "coin"})
+    assert (PHOTO, 3) in [(row["photo"], row["occurrences"]) for row in learned_from]
     learned.rollback("coin")
     assert [(verdict.mask, verdict.correct) for verdict in learned.verdicts("coin")] == [(first, True), (second, True)]
 
@@ -75,12 +76,12 @@ def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     assert "revision 2" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)
     assert [verdict.mask.box for verdict in graph.verdicts("toy")] == [tuple(box)]
     rest = graph.review("toy", count=3)
-    assert (rest.searched, rest.total) == (3, 5)
+    assert (rest.searched, rest.total) == (3, graph.photos().total)
     assert tuple(box) not in [candidate.detection.mask.box for candidate in rest.candidates]
     assert len(rest.candidates) >= 2
     with pytest.raises(PartgraphError, match="abstracted"):
         graph.review("pyramid")
 
     assert "revision 3" in run("merge", "toy", HTML)
-    assert [summary.name for summary in graph.categories()] == ["pyramid", "toy"]
+    assert [summary.name for summary in graph.categories()] == ["button", "pyramid", "toy"]
     assert len(graph.verdicts("toy")) == 1

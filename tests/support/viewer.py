@@ -1,37 +1,95 @@
-"""A small store to look at, a running viewer, and plain requests to it."""
+"""Small stores to look at, a running viewer, and plain requests to it."""
 
 import http.client
 import json
 import subprocess
+import sys
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
-from partgraph import PartGraph
-from support.scenes import write_toys
+import numpy as np
+from PIL import Image
+
+from partgraph import Mask, PartGraph
+from partgraph.commands import growing
+from partgraph.store import categories, revisions
+from support import textures
+from support.scenes import toy, write_toys
 from support.solids import write_solids
-from support.stores import command
 
 HTML = "<img src=x onerror=alert(1)>\"'&amp;/../#?%"
+ENDLESS = """MATCH (a:Region), (b:Region), (c:Region), (d:Region), (e:Region), (f:Region)
+RETURN sum(a.area * b.area * c.area * d.area * e.area * f.area)"""
+SERVE = """import sys, partgraph, partgraph.viewer
+partgraph.viewer.serve(partgraph.PartGraph(sys.argv[1], backbone="none", jobs=1), browser=False)"""
+
+
+def repainted(seed):
+    """The toy in other colours and upside down, and its mask."""
+    photo, mask = toy(seed)
+    return Image.fromarray(np.asarray(photo)[::-1, :, [1, 0, 2]]), mask[::-1]
+
+
+def learn_labelled(graph, folder, objects):
+    """`objects` has, for each file's name, its photo and the mask of each category in it."""
+    folder.mkdir(parents=True)
+    names, images, annotations = sorted({name for _, own in objects.values() for name in own}), [], []
+    for number, (file, (photo, own)) in enumerate(objects.items()):
+        photo.save(folder / file)
+        images.append({"id": number, "file_name": file, "width": photo.width, "height": photo.height})
+        for name, array in own.items():
+            mask, ids = Mask.from_array(array), {"id": len(annotations), "image_id": number}
+            annotations.append(ids | {"category_id": names.index(name), "bbox": mask.box, "segmentation": mask.rle})
+    listed = [{"id": number, "name": name} for number, name in enumerate(names)]
+    labels = folder.with_suffix(".json")
+    labels.write_text(json.dumps({"images": images, "categories": listed, "annotations": annotations}))
+    graph.learn(folder, labels=labels)
 
 
 @cache
 def toy_store(base):
-    """Two categories of the same three toys, one of them named with HTML, and an abstracted class."""
+    """Two labelled kinds of toy, one named with HTML, an abstracted class and a texel. Its export is beside it.
+
+    Detections are saved for `pair.png`, which has a toy of each kind, and for two photos called `twin.png`.
+    """
     folder = base / "toy-store"
-    write_solids(folder / "solids", "pyramid", range(10, 12))
-    with PartGraph(folder / "store", backbone="none") as graph:
-        for name in ("toy", HTML):
-            graph.learn(write_toys(folder / "toys", range(3)), name=name)
-        graph.detect(folder / "toys/toy-0.png", categories="toy", save=True)
+    kinds = [("toy", "toy", toy), ("other", HTML, repainted)]
+    made = {f"{stem}-{seed}.png": (name, *make(seed)) for stem, name, make in kinds for seed in range(3)}
+    with PartGraph(folder / "store", backbone="none", jobs=1) as graph:
+        learn_labelled(graph, folder / "toys", {file: (p, {name: m}) for file, (name, p, m) in made.items()})
+        Image.fromarray(np.hstack([toy(1)[0], repainted(1)[0]])).save(folder / "pair.png")
+        for name in ("toy", HTML):  # Looked for together, one might take the objects of the other.
+            graph.detect(folder / "pair.png", categories=name, save=True)
+        for seed in (4, 5):
+            twin = (write_toys(folder / f"{seed}", [seed]) / f"toy-{seed}.png").rename(folder / f"{seed}/twin.png")
+            graph.detect(twin, categories="toy", save=True)
+        write_solids(folder / "solids", "pyramid", range(10, 12))
         graph.abstract(folder / "solids", name="pyramid")
+        Image.fromarray(textures.buttons(0)[0]).save(folder / "buttons.png")
+        graph.texels(folder / "buttons.png", name="button")
+        graph.export(folder / "store.zip")
     return folder / "store"
 
 
+def multiply(graph, name, names):
+    """Give a store copies of a category under more names. Learning each would take most of a second."""
+
+    def work(tx):
+        stored = categories.require(tx, name)
+        evidence = list(categories.read_evidence(tx, revisions.current(tx, stored.pgid)))
+        for new in names:
+            model = replace(stored.category, name=new, revision=0)
+            growing.grow(tx, revisions.new_category_id(tx, new), model, model, evidence)
+
+    graph._store.write(work)
+
+
 class Viewer:
-    def __init__(self, address, store=None):
-        parts, self.store = urlsplit(address), store
+    def __init__(self, address, store=None, process=None):
+        parts, self.store, self.process = urlsplit(address), store, process
         self.address, self.host, self.port = address, parts.hostname, parts.port
         (self.token,) = parse_qs(parts.query)["token"]
 
@@ -51,8 +109,9 @@ class Viewer:
 
 @contextmanager
 def viewing(store):
-    with subprocess.Popen(command("view", "--no-browser", "--store", store), stdout=subprocess.PIPE, text=True) as run:
+    """A viewer of its own process, on a store that has no backbone or is yet to be made."""
+    with subprocess.Popen([sys.executable, "-c", SERVE, store], stdout=subprocess.PIPE, text=True) as run:
         try:
-            yield Viewer(run.stdout.readline().strip(), store)
+            yield Viewer(run.stdout.readline().strip(), store, run)
         finally:
             run.terminate()

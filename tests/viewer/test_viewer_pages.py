@@ -1,184 +1,357 @@
-"""The viewer in headless Chromium. Each test also fails on a script error, or on a request to another address."""
+"""The viewer in headless Chromium. Each test walks through one kind of promise."""
 
-import base64
 import re
 import shutil
+import time
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.pages import button, drawn, drop, held, opened, press
 from support.scenes import write_toys
-from support.viewer import HTML, toy_store, viewing
+from support.viewer import ENDLESS, HTML, multiply, viewing
 
 from partgraph import PartGraph
 
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("The browser tests need Chromium")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+CHOSEN, NEWS = ".chip[aria-pressed=true]", ".notice[role=status]"
+LEGIBLE = 11.5  # pixels
 
 
-@pytest.fixture(scope="module")
-def viewer(tmp_path_factory):
-    with viewing(tmp_path_factory.mktemp("pages") / "store") as viewer:
-        yield viewer
+def key_of(store, name):
+    return store.photos(search=name).photos[0].key
 
 
-@pytest.fixture
-def store(viewer, tmp_path_factory):
-    """A fresh copy under the running viewer, which keeps nothing open."""
-    shutil.rmtree(viewer.store, ignore_errors=True)
-    return PartGraph(shutil.copytree(toy_store(tmp_path_factory.getbasetemp()), viewer.store))
+def id_of(store, name):
+    return next(head.id for head in store.heads() if head.name == name)
 
 
-@pytest.fixture
-def page(browser, viewer, store):
-    faults, page = [], browser.new_page(reduced_motion="reduce")
-    own = (f"http://127.0.0.1:{viewer.port}/{viewer.token}/", viewer.address, "data:")
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-    page.open = lambda place: page.goto(f"{viewer.address}#/{place}")
-    yield page
-    page.close()
-    assert faults == []
+def place_of(store, photo, category):
+    """The address of a photo with a category's saved detection chosen, and that detection's box."""
+    box = [record.mask.box for record in store.records(photo) if record.category == category][-1]
+    key = key_of(store, photo)
+    return f"photo?key={key}&at={'_'.join(map(str, [key, id_of(store, category), *box]))}", box
 
 
-def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+def standing(store, category):
+    return [verdict.correct for verdict in store.verdicts(category)]
 
 
-def drawn(page, selector):
-    """The label and the place on the screen of some elements of the graph that Cytoscape has drawn."""
-    return page.wait_for_function(
-        """selector => {
-            const found = document.querySelector(".diagram > div")?._cyreg?.cy.elements(selector);
-            return found?.length && found.map(one => ({ label: one.data("label"), at: one.renderedPosition() }));
-        }""",
-        arg=selector,
-    ).json_value()
-
-
-def test_a_name_in_html_is_text_everywhere_and_corrections_are_undone(page, store):
-    page.open("categories")
-    expect(page.locator(".category h2")).to_have_text([HTML, "pyramid", "toy"])
-    expect(page.locator(".mosaic svg")).to_have_count(8)
-    page.locator(".category").first.click()
-    expect(page.locator("h1")).to_have_text(HTML)
-
-    page.locator(".chip").nth(1).click()
-    press(page, "Name this part")
-    page.get_by_role("textbox").fill(f"<b>{HTML}")
+def rename(page, name):
+    page.get_by_role("dialog").get_by_role("textbox").fill(name)
     page.keyboard.press("Enter")
-    expect(page.locator(".chip[aria-pressed=true]")).to_have_text(f"<b>{HTML}")
+
+
+def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
+    page.open("query?named=weakest-detections&$category=toy&run=1")
+    rows = store.query("weakest-detections", {"category": "toy"})
+    place, row = [(n, row) for n, row in enumerate(rows) if row["photo"] == "pair.png"][-1]
+    page.locator(".crops a").nth(place).click()
+    expect(page.locator(CHOSEN)).to_contain_text("toy")
+    button(page, "Wrong").dblclick()
+    expect(page.locator(CHOSEN)).to_contain_text("✗")
+    page.keyboard.press("n")
+    page.keyboard.press("y")
+    expect(page.locator(CHOSEN)).to_have_text(re.compile("toy.*✓", re.DOTALL))
+    (verdict,) = store.verdicts("toy")
+    assert (verdict.correct, verdict.revision) == (True, 3)
+    assert verdict.mask.box == pytest.approx([row[name] for name in ("x", "y", "width", "height")], abs=15)
+
+    page.open(place_of(store, "pair.png", HTML)[0])
+    expect(page.locator(CHOSEN)).to_contain_text(HTML)
+    page.keyboard.press("n")
+    expect(page.locator(NEWS)).to_contain_text(f"Marked {HTML} wrong in pair.png")
+    page.open(f"photo?key={key_of(store, 'toy-0')}")
+    expect(page.locator(".reasons")).to_be_visible()
+    assert page.locator(".reasons .swatch[style]").count() == page.locator(".tint").count() > 0
+    page.keyboard.press("u")
+    expect(page.locator(NEWS)).to_contain_text("There is no verdict on this photo to undo.")
+
+    page.go_back()
+    page.reload()
+    expect(page.locator(CHOSEN)).to_contain_text("✗")
+    page.keyboard.press("u")
+    expect(page.locator(NEWS)).to_contain_text(f"Undone: Marked {HTML} wrong in pair.png")
+    button(page, "Undo: Marked toy right in pair.png").dblclick()
+    expect(page.locator(NEWS)).to_contain_text("Undone: Marked toy right")
+    assert (standing(store, "toy"), standing(store, HTML)) == ([False], [])
+
+
+def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
+    page.open("category?name=pyramid")
+    press(page, "Rename")
+    rename(page, "cone")
+    expect(page.locator("h1")).to_have_text("cone")
+    page.open("category?name=toy&tab=review")
+    expect(page.get_by_text(re.compile(r"Searched (\d+) of \1 photos"))).to_be_visible()
+    for key in "uys":
+        page.keyboard.press(key)
+    judged = page.url.split("at=")[1].split("_")[0]
+    button(page, "Wrong").dblclick()
+    expect(page.get_by_text("1 right · 1 wrong")).to_be_visible()
+    assert standing(store, "toy") == [True, False]
+
+    page.reload()
+    expect(page.get_by_text("1 right · 1 wrong")).to_be_visible()
+    expect(button(page, "Ask again about 1")).to_be_visible()
+    page.keyboard.press("u")
+    expect(page.get_by_text("1 right · 0 wrong")).to_be_visible()
+    expect(page.locator(".stage .edge")).to_be_visible()
+    expect(page.locator(".stage header a")).to_have_attribute("href", re.compile(f"key={judged}"))
+    page.keyboard.press("u")
+    expect(page.get_by_text("0 right · 0 wrong")).to_be_visible()
+    page.keyboard.press("u")
+    expect(page.locator(NEWS)).to_contain_text("There is no verdict on toy to undo.")
+    expect(button(page, "Undo: Renamed pyramid to cone")).to_be_visible()
+    page.locator(".skipped .tile").click()
+    page.keyboard.press("y")
+    expect(page.locator(".skipped")).to_have_count(0)
+    expect(page.get_by_text("1 right · 0 wrong")).to_be_visible()
+
+
+def test_renames_merges_and_rollbacks(page, store):
+    page.open("categories")
+    expect(page.locator(".category h2")).to_have_text([HTML, "button", "pyramid", "toy"])
+    page.locator(".category").first.click()
+    page.locator(".chip").nth(1).click()
+    page.keyboard.press("r")
+    rename(page, f"<b>{HTML} ")
+    expect(page.locator(CHOSEN)).to_have_text(f"<b>{HTML}")
     assert f"<b>{HTML}" in store.category_graph(HTML)
 
+    page.get_by_role("link", name="Revisions").last.click()
     press(page, "Rename")
-    page.get_by_role("textbox").fill("toy")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("There is already a category 'toy'")
+    rename(page, "toy ")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("There is already a category 'toy'")
+    rename(page, " other ")
+    expect(page.locator("h1")).to_have_text("other")
+    page.go_back()
+    expect(page.locator(CHOSEN)).to_have_text(f"<b>{HTML}")
 
-    page.open("taxonomy")
-    assert {node["label"] for node in drawn(page, ".main")} == {HTML, "toy", "pyramid"}
-    page.open("category?name=toy")
+    page.open("category?name=toy&examples=24")
     press(page, "Merge")
-    page.get_by_role("combobox").select_option(HTML)
-    page.get_by_role("dialog").get_by_role("button", name="Merge").click()
-    expect(page.locator(".notice")).to_contain_text(f"Merged {HTML} into toy")
-    assert [summary.name for summary in store.categories()] == ["pyramid", "toy"]
-    press(page, "Undo")
-    expect(page.locator(".notice")).to_contain_text("Undone")
+    expect(page.get_by_role("dialog").get_by_role("option")).to_have_text(["other (3 examples)"])
+    expect(page.get_by_role("dialog")).to_contain_text("other goes")
+    page.get_by_role("dialog").get_by_role("button", name="Merge").dblclick()
+    expect(page.locator(".tile")).to_have_count(6)
+    expect(page.locator(".pager")).to_have_count(0)
+    assert len(drawn(page, "node[icon]")) == len(drawn(page, "node"))
 
     page.open("revisions")
-    page.get_by_role("row").filter(has_text=HTML).filter(has_text="learn").get_by_role("button").click()
-    expect(page.locator(".notice")).to_contain_text(f"Rolled {HTML} back to 1")
-    assert f"<b>{HTML}" not in store.category_graph(HTML)
-    expect(page.locator("main img, main b, .notice img")).to_have_count(0)
+    expect(page.get_by_role("row").filter(has_text="merge other").locator("td.number")).to_contain_text(["2", "6", "6"])
+    press(page, "Undo: Merged other into toy")
+    expect(page.locator(NEWS)).to_contain_text("Undone: Merged")
+    press(page, "Undo: Renamed")
+    expect(page.locator(NEWS)).to_contain_text(f"Undone: Renamed {HTML} to other")
+    page.get_by_role("row").filter(has_text=HTML).filter(has_text="learn").get_by_role("button").dblclick()
+    expect(page.locator(NEWS)).to_contain_text(f"Rolled {HTML} back to 1")
+    assert [change.action for change in store.history(HTML)][-2:] == ["rollback to 2", "rollback to 1"]
+    expect(page.locator("main img, main b, .notice img, .failed")).to_have_count(0)
+
+    stale = page.get_by_role("row").filter(has_text="merge other").get_by_role("button")
+    expect(page.get_by_role("row").filter(has_text=HTML).filter(has_text="rollback to 1")).to_be_visible()
+    store.rename("toy", "lorry")
+    store.rename(HTML, "toy")
+    before = store.history()
+    stale.click()
+    expect(page.get_by_role("alert")).to_contain_text("'lorry' has been changed meanwhile")
+    assert store.history() == before
+    page.get_by_role("row").filter(has_text="rollback to 1").filter(has_text=HTML).get_by_role("button").click()
+    expect(page.locator(NEWS)).to_contain_text("Rolled toy back")
+    expect(page.get_by_role("alert")).to_be_visible()
 
 
-def test_a_part_lights_up_across_the_photos(page, store):
-    page.open("category?name=toy")
-    examples = store.examples("toy", count=12)
+def test_queries_show_their_own_rows(page, store):
+    page.open("query")
+    press(page, "learned-from")
+    page.get_by_label("category", exact=True).fill("pyramid ")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".stack:not(.outdated) > .card .crops a")).to_have_count(2)
+
+    text = "MATCH (c:Category) WHERE $photo <> '' RETURN c.name AS `<u>name` ORDER BY c.name LIMIT 1"
+    page.get_by_label("Cypher").fill(text)
+    page.get_by_label("photo", exact=True).fill("pair.png")
+    page.reload()
+    expect(page.get_by_label("Cypher")).to_have_value(text)
+    with page.expect_response("**/api/crops?*") as crops:
+        press(page, "Run")
+    assert crops.value.json() == [[]]
+    expect(page.locator("th, td")).to_have_text(["<u>name", HTML])
+
+    page.get_by_label("Cypher").fill(ENDLESS)
+    press(page, "Run")
+    page.go_back()
+    expect(page.get_by_label("Cypher")).to_have_value(text)
+    with page.expect_request(lambda request: "sum(" in (request.post_data or "")):
+        page.go_forward()
+    expect(page.locator("td")).to_have_count(0)
+    press(page, "Cancel")
+    expect(button(page, "Run")).to_be_enabled()
+
+    page.get_by_label("Cypher").fill("MATCH (d:Detection) WHERE d.score > 1 RETURN d")
+    press(page, "Run")
+    expect(page.locator(".empty")).to_contain_text("Nothing in the store matches")
+    page.open(f"query?named=regions&$photo={(key := key_of(store, 'twin'))}&run=1")
+    page.locator(".crops a").nth(1).click()
+    expect(page.locator(CHOSEN)).to_have_text(f"Region {store.query('regions', {'photo': key})[1]['region']}")
+
+
+def test_photos_keep_their_filter_and_their_place_in_the_tree(page, store):
+    toy = id_of(store, "toy")
+    page.open("photos")
+    page.get_by_label("Category").select_option("toy")
+    page.get_by_role("searchbox").fill("TWIN ")
+    expect(page.locator(".tile")).to_have_count(2)
+    page.locator(".tile").first.click()
+    page.get_by_role("link", name="Regions").click()
+    page.get_by_role("slider").click()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".chip")).to_have_count(2)
+    region = page.locator(CHOSEN).inner_text()
+    page.reload()
+    expect(page.locator(CHOSEN)).to_have_text(region)
+    page.get_by_role("slider").press("ArrowUp")
+    page.get_by_role("slider").press("End")
+    tree = store.regions(key := key_of(store, "twin"))
+    expect(page.locator(".region")).to_have_count(len(tree.parent) - len(set(tree.parent)))
+
+    for record in store.records(key):
+        store.judge("toy", key, False, outline=record.mask)
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_label("Category")).to_have_value(toy)
+    expect(page.locator(".tile")).to_have_count(1)
+    page.get_by_role("link", name="Photos").click()
+    expect(page.get_by_role("searchbox")).to_have_value("")
+
+
+def test_dropping_files_and_folders(page, store, toys, tmp_path):
+    page.open("photos")
+    with page.expect_file_chooser() as chooser:
+        press(page, "Try a photo")
+    chooser.value.set_files((write_toys(tmp_path, [9]) / "toy-9.png").rename("<i>new.png"))
+    expect(page.locator("h1")).to_have_text("<i>new.png")
+    found = page.locator(".chip:has(.found)").first.inner_text().rsplit(maxsplit=1)[0]
+    page.get_by_role("link", name="Regions").dispatch_event("click")  # The focus stays on "Try a photo".
+    expect(page.locator(".chip")).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".chip")).to_have_count(2)
+    assert not store.photos(search="new").total
+    with held(page, "photos"):
+        press(page, "Add to the store")
+        page.get_by_role("link", name="Revisions").click()
+    expect(page.locator(NEWS)).to_contain_text("Added <i>new.png")
+    expect(page.locator("h1")).to_have_text("Revisions")
+    assert store.photos(search="new", category=found).total == 1
+
+    write_toys(tmp_path / "folder/deep", [10])
+    (tmp_path / "folder/notes.png").write_text("no photo")
+    drop(page, tmp_path / "folder", shutil.copy(toys / "pair.png", tmp_path / "copy.png"))
+    press(page, "Add all to the store")
+    outcomes = ["copy.png is already in the store, as pair.png", "notes.png is not a photo", "Added toy-10.png"]
+    expect(page.locator("td + td")).to_contain_text(outcomes)
+    drop(page, tmp_path / "copy.png")
+    expect(page.locator(".heading")).to_contain_text("already in the store, as pair.png")
+
+
+def test_an_empty_store_shows_how_to_begin(page, viewer, tmp_path):
+    shutil.rmtree(viewer.store)
+    for place in ("categories", "photos", "taxonomy", "revisions", "query?run=1"):
+        page.open(place)
+        expect(page.locator("h1")).to_have_text(re.compile(place[:5], re.IGNORECASE))
+        expect(page.locator(".beginning")).to_contain_text(f"partgraph learn --store {viewer.store}")
+    drop(page, write_toys(tmp_path, [0]) / "toy-0.png")
+    expect(page.get_by_text("Nothing found")).to_be_visible()
+    assert not viewer.store.exists()
+    press(page, "Add to the store")
+    expect(page).to_have_url(re.compile("#/photo[?]"))
+    for place in ("categories", "taxonomy", "revisions"):
+        page.open(place)
+        expect(page.locator("h1")).to_have_text(place.title())
+        expect(page.locator(".beginning")).to_be_visible()
+    page.open("query?text=MATCH (d:Detection) RETURN d&run=1")
+    expect(page.locator(".empty")).to_contain_text("no saved detections")
+
+
+def test_parts_of_a_texel_and_nodes_of_a_closure(page, store):
+    page.open("category?name=button")
+    examples = store.examples("button", count=12)
     expect(page.locator(".tile")).to_have_count(len(examples))
-    assert drawn(page, "edge[strength]")
     part = drawn(page, "node[icon]")[1]
     page.locator(".diagram > div").click(position=part["at"])
-    expect(page.locator(".chip[aria-pressed=true]")).to_have_text(part["label"])
-    seen = sum(part["label"] in example.parts for example in examples)
-    expect(page.locator(".tile .tint")).to_have_count(seen)
-    expect(page.get_by_text("not seen here")).to_have_count(len(examples) - seen)
+    expect(page.locator(CHOSEN)).to_have_text(part["label"])
+    expect(page.locator(".tile .tint")).to_have_count(sum(part["label"] in example.parts for example in examples))
+    page.open(place_of(store, "buttons.png", "button")[0])
+    expect(page.locator(CHOSEN)).to_contain_text("button")
+    expect(page.locator(".right, .wrong")).to_have_count(0)
 
-
-def test_the_closure_has_its_median_marked(page, store):
     page.open("category?name=pyramid")
     closure = store.closure_graph("pyramid")
-    assert len(drawn(page, "node")) == len(closure)
     assert [node["label"] for node in drawn(page, ".marked")] == ["Median"]
+    assert len(drawn(page, "node")) == len(closure)
+    assert min(one["size"] for one in drawn(page, "*")) > LEGIBLE
     (median,) = [node for node in closure.nodes.values() if node["median"]]
     expect(page.locator(".tile .tint")).to_have_count(median["regions"] * median["exemplars"])
 
 
-def test_walking_a_photo_and_dropping_in_a_new_one(page, store, tmp_path):
-    page.open("photos?search=nothing")
-    expect(page.get_by_role("heading", name="No photos")).to_be_visible()
-    page.get_by_role("searchbox").fill("TOY-1")
-    page.keyboard.press("Enter")
-    page.locator(".tile").click()
-    press(page, "Regions")
-    page.get_by_role("slider").press("End")
-    hierarchy = store.regions("toy-1.png")
-    expect(page.locator(".region")).to_have_count(len(hierarchy.parent) - len(set(hierarchy.parent)))
-    press(page, "Whole photo")
-    page.keyboard.press("ArrowDown")
-    expect(page.locator(".chip")).to_have_count(2)
+def test_fifty_categories(page, store):
+    multiply(store, "button", [f"kind {number}" for number in range(46)])
+    page.open("categories?start=48")
+    expect(page.locator(".pager span")).to_have_text("49\N{EN DASH}50 of 50")
+    expect(page.locator(".category h2")).to_have_text(["pyramid", "toy"])
 
-    def drop(name, content):
-        files = page.evaluate_handle("new DataTransfer()")
-        add = "(to, [name, text]) => to.items.add(new File([Uint8Array.from(atob(text), c => c.charCodeAt())], name))"
-        files.evaluate(add, [name, base64.b64encode(content).decode()])
-        page.dispatch_event("main", "drop", {"dataTransfer": files})
-
-    drop("notes.png", b"no photo")
-    expect(page.get_by_role("alert")).to_contain_text("notes.png is not a photo")
-    before = store.photos().total
-    drop("<i>new.png", (write_toys(tmp_path, [9]) / "toy-9.png").read_bytes())
-    expect(page.locator("h1")).to_have_text("<i>new.png")
-    expect(page.locator(".chip .found")).to_have_count(1)
-    expect(page.locator(".reasons")).to_contain_text("whole")
-    assert store.photos().total == before
-    press(page, "Add to the store")
-    expect(page.get_by_role("button", name="Wrong")).to_be_visible()
-    assert store.photos().total == before + 1
-
-
-def test_queries_show_crops_and_errors(page):
-    page.open("query")
-    press(page, "weakest-detections")
-    page.get_by_label("category", exact=True).fill("toy")
-    press(page, "Run")
-    expect(page.locator(".crops .edge")).to_have_count(1)
-    page.get_by_label("Cypher").fill("MATCH (c:Category) RETURN c.name AS `<u>name` ORDER BY c.name LIMIT 1")
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("th, td")).to_have_text(["<u>name", HTML])
-    page.get_by_label("Cypher").fill("MATCH (n) DETACH DELETE n")
-    press(page, "Run")
-    expect(page.get_by_role("alert")).to_contain_text("only reads")
-    page.open("category?name=nothing")
-    expect(page.get_by_role("alert")).to_contain_text("The store has no category 'nothing'")
-
-
-def test_review_from_the_keyboard(page, store):
-    page.open("category?name=toy&tab=review")
-    expect(page.get_by_text(re.compile(r"Searched (\d+) of \1 photos"))).to_be_visible()
-    for key in "ysn":
+    page.open("taxonomy")
+    assert {node["label"] for node in drawn(page, ".main")} == {summary.name for summary in store.categories()}
+    assert min(node["size"] for node in drawn(page, "node")) > LEGIBLE
+    for key in ("ArrowUp", "ArrowRight"):
+        title = page.locator("section:last-child h2").inner_text()
         page.keyboard.press(key)
-    expect(page.locator(".notice")).to_contain_text("Marked wrong · revision 3")
-    first, second = store.verdicts("toy")
-    assert (first.correct, second.correct, first.mask != second.mask) == (True, False, True)
-    page.keyboard.press("u")
-    expect(page.get_by_text("1 right · 0 wrong")).to_be_visible()
-    assert store.verdicts("toy") == [first]
+        expect(page.locator("section:last-child h2")).not_to_have_text(title)
+    title = page.locator("section:last-child h2").inner_text()
+    page.reload()
+    (chosen,) = drawn(page, ".chosen")
+    assert chosen["label"] == title
+    assert 0 < chosen["at"]["y"] < page.locator(".diagram").bounding_box()["height"]
+    listed = {text.split(" · ")[0] for text in page.locator(".member").all_inner_texts()}
+    assert {node["label"] for node in drawn(page, ".main")} - {n["label"] for n in drawn(page, ".main.far")} == listed
+
+
+def test_corrections_on_neo4j(browser, server, toys):
+    with PartGraph(server.address) as store:
+        store.import_(toys / "store.zip")
+        with viewing(server.address) as viewer, opened(browser, viewer) as page:
+            page.open(place_of(store, "pair.png", "toy")[0])
+            press(page, "Wrong")
+            expect(page.locator(CHOSEN)).to_contain_text("✗")
+            page.open("category?name=toy")
+            press(page, "Rename")
+            rename(page, "lorry")
+            expect(page.locator("h1")).to_have_text("lorry")
+            press(page, "Merge")
+            page.get_by_role("dialog").get_by_role("button", name="Merge").click()
+            expect(page.locator(".tile")).to_have_count(6)
+            assert (standing(store, "lorry"), len(store.categories())) == ([False], 3)
+            for step in ("Merged", "Renamed", "Marked"):
+                press(page, f"Undo: {step}")
+            expect(page.locator(NEWS)).to_contain_text("Undone: Marked")
+            page.open("taxonomy")
+            assert len(drawn(page, ".main")) == 4
+        assert (standing(store, "toy"), store.check()) == ([], [])
+
+
+def test_a_server_that_is_killed_during_a_write(browser, store, toys):
+    """A write has begun once the database has a log, and is not over before that is gone."""
+    folder = shutil.copytree(toys / "store", "killed")
+    with viewing(folder) as viewer, opened(browser, viewer) as page:
+        page.open(place_of(store, "pair.png", "toy")[0])
+        with page.expect_request("**/api/judge?*"):
+            press(page, "Wrong")
+        end = time.monotonic() + 60
+        while not any(Path(folder).glob("*.wal")):
+            assert time.monotonic() < end
+        viewer.process.kill()
+        expect(page.locator(".failed")).to_contain_text("Marked toy wrong in pair.png")
+    with PartGraph(folder) as after:
+        assert after.check() == []
+        assert standing(after, "toy") == [False] * (len(after.history("toy")) - 1)
+        assert after.rename("toy", "lorry") > 1

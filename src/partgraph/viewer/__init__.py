@@ -24,7 +24,12 @@ def serve(graph: PartGraph, port: int = 0, *, browser: bool = True) -> None:
     token = secrets.token_urlsafe(24)
     try:
         server = waitress.create_server(
-            application(graph, token), host=HOST, port=port, threads=THREADS, max_request_body_size=LARGEST_UPLOAD
+            application(graph, token),
+            host=HOST,
+            port=port,
+            threads=THREADS,
+            max_request_body_size=LARGEST_UPLOAD,
+            channel_request_lookahead=1,  # so that it notices when a page gives up a query
         )
     except OSError as error:
         raise PartgraphError(f"Port {port} cannot be used ({error.strerror}); give another --port.") from error

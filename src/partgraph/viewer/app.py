@@ -2,17 +2,23 @@
 
 import re
 import secrets
+import shlex
+from pathlib import PurePosixPath
 from typing import Any
 
 from flask import Flask, Response, abort, g, render_template, request
 from werkzeug.exceptions import HTTPException, InternalServerError
 
-from partgraph import NotFoundError, PartGraph, PartgraphError, StoreError
+from partgraph import ConflictError, NotFoundError, PartGraph, PartgraphError, QueryError, StoreError
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.viewer import categories, corrections, photos, questions
 
 LARGEST_UPLOAD = 64 << 20  # bytes
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port, since a tunnel may forward another.
+# The system's own table can be wrong, as Windows' registry often is, and a browser then refuses the scripts.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+TERMINAL_ADVICE = re.compile(r"(;|, or) ([^;,\n]* )?(--[a-z]|`partgraph )[^;\n]*\.$")  # an error's last clause
+STATUSES = {NotFoundError: 404, ConflictError: 409, StoreError: 503}
 POLICY = (
     "default-src 'none'; script-src 'self' 'nonce-{}'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -44,11 +50,14 @@ def application(graph: PartGraph, token: str) -> Flask:
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "no-referrer"
         response.headers.setdefault("Cache-Control", "no-store")  # Photos stay out of the browser's disk cache.
+        if request.endpoint == "static" and response.status_code == 200:
+            response.mimetype = MEDIA_TYPES.get(PurePosixPath(request.path).suffix, "text/plain")
         return response
 
     @app.get("/")
     def index() -> str:
-        return render_template("index.html", threshold=THRESHOLD, largest_upload=LARGEST_UPLOAD)
+        store = shlex.quote(graph.address)
+        return render_template("index.html", store=store, threshold=THRESHOLD, largest_upload=LARGEST_UPLOAD)
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[dict[str, Any], int]:
@@ -60,7 +69,9 @@ def application(graph: PartGraph, token: str) -> Flask:
 
     @app.errorhandler(PartgraphError)
     def failed(error: PartgraphError) -> tuple[dict[str, Any], int]:
-        status = 404 if isinstance(error, NotFoundError) else 503 if isinstance(error, StoreError) else 400
-        return {"error": str(error)}, status
+        status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 400)
+        # What is missing, or wrong with a query, is mended on the page and not by an option.
+        text = TERMINAL_ADVICE.sub(".", str(error)) if isinstance(error, NotFoundError | QueryError) else str(error)
+        return {"error": text, "no_store": isinstance(error, NotFoundError) and not graph.exists()}, status
 
     return app

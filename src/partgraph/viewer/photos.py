@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, abort, request
 
-from partgraph import Mask, UnreadablePhotoError
-from partgraph.data.mask import sampled
+from partgraph import NotFoundError, UnreadablePhotoError
 from partgraph.sights import Candidate, Regions
-from partgraph.viewer.drawing import STAGE, TILE, Frame, colour, part_colours
-from partgraph.viewer.requests import graph, paging
+from partgraph.viewer.candidates import drawn, with_records
+from partgraph.viewer.drawing import STAGE, TILE, Frame
+from partgraph.viewer.requests import category_name, graph, paging
 
 routes = Blueprint("photos", __name__)
 
@@ -22,7 +22,8 @@ LONGEST_FILE_NAME = 255  # bytes
 
 @routes.get("/photos")
 def listed() -> dict[str, Any]:
-    found = graph.photos(search=request.args.get("search", ""), category=request.args.get("category"), **paging())
+    category = category_name() if "id" in request.args else None
+    found = graph.photos(search=request.args.get("search", "").strip(), category=category, **paging())
     return {"photos": [Frame(photo, TILE).picture() for photo in found.photos], "total": found.total}
 
 
@@ -38,30 +39,51 @@ def regions(key: str) -> list[dict[str, Any]]:
 
 @routes.get("/photos/<key>/candidates")
 def candidates(key: str) -> list[dict[str, Any]]:
-    return _candidates(graph.explain(key))
+    return with_records(graph.explain(key), graph.records(key), lambda: graph.regions(key).photo)
 
 
 @routes.get("/review")
 def review() -> dict[str, Any]:
-    found = graph.review(request.args["name"], **paging())
-    pictures = {c.photo.key: Frame(c.photo, STAGE).picture() for c in found.candidates}
-    return vars(found) | {"candidates": _candidates(found.candidates), "pictures": pictures}
+    found = graph.review(category_name(), **paging())
+    return vars(found) | _for_review(found.candidates)
+
+
+@routes.get("/review/<key>")
+def review_one(key: str) -> dict[str, Any]:
+    name = category_name()
+    return _for_review([c for c in graph.explain(key) if c.detection.category == name and c.correct is None])
 
 
 @routes.post("/preview")
 def preview() -> dict[str, Any]:
     with _uploaded() as file:
         found, seen = graph.preview(file)
-    return _photo(found) | {"regions": _regions(found), "candidates": _candidates(seen)}
+        return _photo(found) | {"regions": _regions(found), "candidates": drawn(seen), "stored": _stored(file)}
 
 
 @routes.post("/photos")
 def keep() -> dict[str, Any]:
+    """A new photo is stored with its detections, so that it is listed under the categories that it shows."""
     with _uploaded() as file:
-        ingested = graph.ingest(file)
-        if ingested.skipped:
-            raise UnreadablePhotoError(ingested.skipped[0])
-    return {"key": ingested.keys[0]}
+        if known := _stored(file):
+            return known | {"added": False}
+        can_detect = graph.exists() and any(category.occurrences for category in graph.categories())
+        if skipped := (graph.detect(file, save=True) if can_detect else graph.ingest(file)).skipped:
+            raise UnreadablePhotoError(skipped[0])
+        return (_stored(file) or {}) | {"added": True}
+
+
+def _stored(file: Path) -> dict[str, Any] | None:
+    """The key and the name under which the store has a file's content."""
+    try:
+        photo = graph.regions(file).photo
+    except NotFoundError:
+        return None
+    return {"key": photo.key, "name": photo.name}
+
+
+def _for_review(found: Sequence[Candidate]) -> dict[str, Any]:
+    return {"candidates": drawn(found), "pictures": {c.photo.key: Frame(c.photo, STAGE).picture() for c in found}}
 
 
 @contextmanager
@@ -95,28 +117,3 @@ def _regions(found: Regions) -> list[dict[str, Any]]:
         | {"neighbours": [[int(other), float(row[other])] for other in np.flatnonzero(row)]}
         for number, (parent, row) in enumerate(zip(found.parent, found.neighbours, strict=True))
     ]
-
-
-def _candidates(found: Sequence[Candidate]) -> list[dict[str, Any]]:
-    colours = {name: part_colours(graph.category_graph(name)) for name in {c.detection.category for c in found}}
-    return [_candidate(candidate, colours[candidate.detection.category]) for candidate in found]
-
-
-def _candidate(candidate: Candidate, colours: dict[str, tuple[int, ...]]) -> dict[str, Any]:
-    found, frame = candidate.detection, Frame(candidate.photo, STAGE)
-    near = Frame.around_box(candidate.photo, TILE, found.mask.box)
-
-    def path(mask: Mask) -> str:
-        return frame.path(sampled(mask, candidate.photo.pixels))
-
-    return {name: getattr(found, name) for name in ("category", "score", "matches", "missing")} | {
-        "mask": {"size": found.mask.size, "counts": found.mask.counts},
-        "photo": candidate.photo.key,
-        "correct": candidate.correct,
-        "window": near.window,
-        "outline": path(found.mask),
-        "parts": [
-            {"name": part.name, "colour": colours.get(part.name) or colour(part.id), "path": path(part.mask)}
-            for part in found.parts
-        ],
-    }

@@ -5,7 +5,7 @@ from typing import Any, cast
 from flask import abort, current_app, request
 from werkzeug.local import LocalProxy
 
-from partgraph import PartGraph
+from partgraph import Head, PartGraph
 
 MOST_AT_ONCE = 60  # photos in one answer
 
@@ -18,6 +18,20 @@ def field(name: str, *kinds: type) -> Any:
     if not isinstance(body, dict) or type(body.get(name)) not in kinds:
         abort(400, f"The request needs {name}, as {kinds[0].__name__}.")
     return body.get(name)
+
+
+def category_name() -> str:
+    """The name of the category that the request gives by its `id`, which outlasts a rename, or else by `name`."""
+    return request.args["name"] if "id" not in request.args else _living(request.args["id"]).name
+
+
+def _living(category_id: str) -> Head:
+    head = next((head for head in graph.heads() if head.id == category_id), None)
+    if head is None:
+        abort(404, "The store does not have that category; choose one under Categories.")
+    if head.forgotten:
+        abort(404, f"The category {head.name!r} has been merged or forgotten; Revisions can bring it back.")
+    return head
 
 
 def paging() -> dict[str, Any]:

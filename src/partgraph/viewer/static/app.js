@@ -1,17 +1,21 @@
 // The frame of every page, and which page an address stands for.
 
 import { render } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { Notice } from "./corrections.js";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { link, useAddress } from "./address.js";
+import { open, openDrop } from "./batches.js";
+import { undo, useLastStep } from "./corrections.js";
+import { Notices } from "./notices.js";
 import { Category } from "./pages/category.js";
+import { Dropped } from "./pages/dropped.js";
 import { Gallery } from "./pages/gallery.js";
-import { Dropped, Photo } from "./pages/photo.js";
+import { Photo } from "./pages/photo.js";
 import { Photos } from "./pages/photos.js";
 import { Query } from "./pages/query.js";
 import { Revisions } from "./pages/revisions.js";
 import { Taxonomy } from "./pages/taxonomy.js";
 import { useEvent } from "./server.js";
-import { Empty, go, html, link } from "./ui.js";
+import { Act, Empty, html } from "./ui.js";
 
 const MARK = new URL("mark.svg", import.meta.url);
 const SECTIONS = {
@@ -24,34 +28,42 @@ const SECTIONS = {
 
 const Missing = () => html`<${Empty} title="Nothing here" text="The viewer has no such page." />`;
 
-function App() {
-  const [hash, setHash] = useState(location.hash);
-  const [file, setFile] = useState();
-  const [dragging, setDragging] = useState(false);
-  const address = new URL(hash.slice(1) || "/categories", location.origin);
-  const [page, given] = [address.pathname.slice(1), Object.fromEntries(address.searchParams)];
-  const section = Object.keys(SECTIONS).find((name) => Object.hasOwn(SECTIONS[name], page));
-  const subject = `${page} ${given.name} ${given.key}`;
+function Undo() {
+  const step = useLastStep();
+  const label = `Undo: ${step?.text}`;
+  return step && html`<${Act} class="undo" title=${label} onClick=${() => undo(step)}><span>${label}</span><//>`;
+}
 
-  function open(chosen) {
-    setDragging(false);
-    if (!chosen) return;
-    setFile(chosen);
-    go("dropped", { key: Date.now() });
+function Chooser() {
+  const input = useRef();
+  function chosen({ target }) {
+    if (target.files.length) open([...target.files]);
+    target.value = "";
   }
+  return html`
+    <button class="primary" onClick=${() => input.current.click()}>Try a photo</button>
+    <input ref=${input} type="file" multiple hidden onChange=${chosen} />
+  `;
+}
+
+function DropZone() {
+  const [dragging, setDragging] = useState(false);
   function drag(event) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    if (event.type === "drop") open(event.dataTransfer.files[0]);
-    else setDragging(true);
+    setDragging(event.type !== "drop");
+    if (event.type === "drop") openDrop(event.dataTransfer);
   }
-  useEvent(window, "hashchange", () => setHash(location.hash));
   useEvent(window, "dragover", drag);
   useEvent(window, "drop", drag);
   useEvent(window, "dragleave", (event) => event.relatedTarget || setDragging(false));
-  useEffect(() => void scrollTo(0, 0), [subject, given.start]);
-  useEffect(() => void (document.title = `${given.name ?? section ?? "Not found"} · partgraph`));
+  return dragging && html`<div class="dropping">Drop photos or a folder to see what is in them</div>`;
+}
 
+function App() {
+  const { page, given, subject, amend } = useAddress();
+  const section = Object.keys(SECTIONS).find((name) => Object.hasOwn(SECTIONS[name], page));
+  useEffect(() => void scrollTo(0, 0), [subject, given.start]);
   return html`
     <header class="top">
       <a class="brand" href=${link("categories")}><img src=${MARK} alt="" />partgraph</a>
@@ -60,14 +72,12 @@ function App() {
           (name) => html`<a href=${link(name.toLowerCase())} aria-current=${name === section && "page"}>${name}</a>`,
         )}
       </nav>
-      <label class="button primary">
-        Try a photo
-        <input type="file" onChange=${({ target }) => (open(target.files[0]), (target.value = ""))} />
-      </label>
+      <${Undo} />
+      <${Chooser} />
     </header>
-    <main key=${subject}><${section ? SECTIONS[section][page] : Missing} given=${given} file=${file} /></main>
-    <${Notice} />
-    ${dragging && html`<div class="dropping">Drop a photo to see what is in it</div>`}
+    <main key=${subject}><${section ? SECTIONS[section][page] : Missing} given=${given} amend=${amend} /></main>
+    <${Notices} />
+    <${DropZone} />
   `;
 }
 

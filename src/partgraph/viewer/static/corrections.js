@@ -1,115 +1,145 @@
-// Sending corrections one after another, saying how each went, and undoing them.
+// The one way by which the page changes categories, and the history of those changes, from which they are undone.
+//
+// A correction names each category by its id, with the revision that the user saw. The server refuses it if the
+// category has been changed since by anything but this tab.
 
-import { useEffect, useState } from "preact/hooks";
-import { post, store, useEvent } from "./server.js";
-import { Dialog, go, html, Sentence } from "./ui.js";
+import { tell } from "./notices.js";
+import { placeOf } from "./outlines.js";
+import { post, store, useNews } from "./server.js";
 
-const SHOWN_FOR = 15_000; // milliseconds; a failure stays until it is dismissed
+const CONFLICT = 409;
+const KEY = new URL(import.meta.url).pathname; // It differs with each start of the server.
 
-const notices = new EventTarget();
+// A step's `state` is "saving", "saved" or "undoing", and at last "failed", "undone" or "overtaken" from elsewhere.
+// `successors` has, for each revision that this tab has built on, the one that it made.
+const { steps, successors } = JSON.parse(sessionStorage.getItem(KEY)) ?? { steps: [], successors: {} };
 let line = Promise.resolve();
 let waiting = 0;
-let steps = []; // what can be undone: this page's last corrections of one category, with no other revision among them
-let head; // the revision that this page made last
+let last; // the latest request and its step
 
 addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
-export const tell = (notice) => notices.dispatchEvent(new CustomEvent("notice", { detail: notice }));
+const canUndo = ({ state }) => state === "saving" || state === "saved";
+const areRelated = (one, other) => one.ids.some((id) => other.ids.includes(id));
+const since = (step) => steps.slice(steps.indexOf(step) + 1).filter((other) => areRelated(step, other));
 
-/** Resolves to whether the work, which returns a notice, succeeded. */
+export const stands = (step) => step && (canUndo(step) || step.state === "overtaken");
+
+function mark(step, state) {
+  step.state = state;
+  sessionStorage.setItem(KEY, JSON.stringify({ steps: steps.filter((one) => one.state === "saved"), successors }));
+  store.dispatchEvent(new CustomEvent("step", { detail: step }));
+}
+
+/** Does some work after all that was asked for earlier, and shows the notice that it returns. */
 function inTurn(work) {
   waiting++;
   tell({ text: "Saving", busy: true });
-  line = line
-    .then(work)
-    .catch((error) => ({ text: error.message, failed: true }))
+  const turn = line.then(work);
+  line = turn
+    .catch(() => undefined)
     .then((notice) => {
-      if (!--waiting || notice.failed) tell(notice);
+      if (!--waiting) tell(notice);
       store.dispatchEvent(new Event("change"));
-      return !notice.failed;
     });
-  return line;
+  return turn;
 }
 
-function correct(route, body, text, { name = body.name, done, undone } = {}) {
-  return inTurn(async () => {
-    const { revision } = await post(route, body);
-    if (steps.at(-1)?.name !== body.name || revision !== head + 1) steps = [];
-    steps.push({ name, revision, undone });
-    head = revision;
-    done?.();
-    return { text: `${text} · revision ${revision}`, undoable: true };
+function latest({ id, revision }) {
+  const next = successors[`${id} ${revision}`];
+  return next ? latest({ id, revision: next }) : { id, revision };
+}
+
+/** Resolves to how the categories have moved, the first of `heads` first. */
+async function send(route, heads, body) {
+  const { moves } = await post(route, { heads: heads.map(latest), ...body });
+  for (const { id, before, after } of moves) if (after > before) successors[`${id} ${before}`] = after;
+  return moves;
+}
+
+/** Returns the step, and a promise that it is `saved`. To ask the same again, on the same sight, does nothing. */
+function correct(route, categories, body, described) {
+  const heads = categories.map(({ id, revision }) => ({ id, revision }));
+  const request = JSON.stringify([route, heads, body]);
+  if (request === last?.request && canUndo(last.step)) return last;
+  const step = { ...described, ids: heads.map(({ id }) => id) };
+  steps.push(step);
+  mark(step, "saving");
+  const saved = inTurn(async () => {
+    try {
+      step.moves = await send(route, heads, body);
+    } catch (error) {
+      mark(step, "failed");
+      throw error;
+    }
+    step.ids = step.moves.map(({ id }) => id);
+    mark(step, step.state === "saving" ? "saved" : step.state);
+    const action = { label: "Undo", run: () => undo(step) };
+    return { text: `${step.text} · revision ${step.moves[0].after}`, action };
   });
+  return (last = { request, step, saved });
 }
 
-export const undo = () =>
+function reported({ step, saved }) {
+  saved.catch((error) => {
+    const outcome = error.status ? "Not saved" : "Perhaps not saved"; // It may be the answer that was lost.
+    tell({ text: `${outcome}: ${step.text}. ${error.message}`, failed: true });
+  });
+  return step;
+}
+
+export function undo(step) {
+  if (!canUndo(step)) return;
+  const later = since(step).findLast(canUndo);
+  if (later) return tell({ text: `To undo “${step.text}”, first undo “${later.text}”.` });
+  mark(step, "undoing");
   inTurn(async () => {
-    if (!steps.length) return { text: "There is nothing to undo." };
-    const { name, revision, undone } = steps.at(-1);
-    head = (await post("rollback", { name, revision: revision - 1, head })).revision;
-    steps.pop();
-    await undone?.();
-    return { text: `Undone · revision ${head}` };
+    if (!step.moves) return mark(step, "failed");
+    try {
+      if (since(step).some((one) => one.state === "saved")) throw new Error("A later change has not been undone.");
+      const [{ id, before, after }] = step.moves;
+      await send("rollback", [{ id, revision: after }], { revision: before });
+    } catch (error) {
+      mark(step, error.status === CONFLICT ? "overtaken" : "saved");
+      return void tell({ text: `Not undone: ${step.text}. ${error.message}`, failed: true });
+    }
+    mark(step, "undone");
+    return { text: `Undone: ${step.text}` };
   });
-
-/** `last` is the category's latest change, and `change` the one to go back to. */
-export const rollback = (last, change, done) =>
-  inTurn(async () => {
-    const { revision } = await post("rollback", {
-      name: last.category,
-      revision: change.revision,
-      head: last.revision,
-    });
-    done?.();
-    return { text: `Rolled ${change.category} back to ${change.revision} · revision ${revision}` };
-  });
-
-export function judge({ category, photo, mask }, correctly, undone) {
-  const body = { name: category, photo, correct: correctly, size: mask.size, counts: mask.counts };
-  return correct("judge", body, correctly ? "Marked right" : "Marked wrong", { undone });
 }
 
-export function Rename({ name, part, onClose }) {
-  const [old, show] = [part ?? name, (shown) => go("category", part ? { name, part: shown } : { name: shown })];
-  function submit(to) {
-    const after = { name: part ? name : to, done: () => show(to), undone: () => show(old) };
-    if (to !== old) correct("rename", { name, part, to }, `Renamed ${old} to ${to}`, after);
-  }
-  const select = (event) => event.target.select();
-  return html`
-    <${Dialog} title="Name this ${part ? "part" : "category"}" action="Rename" onSubmit=${submit} onClose=${onClose}>
-      <input name="value" aria-label="Name" required maxlength="200" defaultValue=${old} onFocus=${select} />
-    <//>
-  `;
+/** Undoes the last of the verdicts that are `meant`, and returns its step. */
+export function undoVerdict(meant, where) {
+  const step = steps.findLast((one) => one.verdict && canUndo(one) && meant(one.verdict));
+  if (!step) return void tell({ text: `There is no verdict ${where} to undo.` });
+  undo(step);
+  return step;
 }
 
-export function Merge({ name, others, onClose }) {
-  function submit(absorbed) {
-    correct("merge", { name, absorbed }, `Merged ${absorbed} into ${name}`);
-  }
-  return html`
-    <${Dialog} title="Merge another category into this one" action="Merge" onSubmit=${submit} onClose=${onClose}>
-      <select name="value" aria-label="Category">
-        ${others.map((other) => html`<option value=${other}>${other}</option>`)}
-      </select>
-      <p><b>${name}</b> learns from its photos, and it is forgotten. Rolling <b>${name}</b> back parts them again.</p>
-    <//>
-  `;
+/** The last step that can be undone. The component is drawn again whenever a step changes. */
+export function useLastStep() {
+  useNews("step");
+  return steps.findLast(canUndo);
 }
 
-export function Notice() {
-  const [notice, setNotice] = useState();
-  useEvent(notices, "notice", (event) => setNotice(event.detail));
-  useEffect(() => {
-    const timer = notice && !notice.failed && !notice.busy && setTimeout(setNotice, SHOWN_FOR);
-    return () => clearTimeout(timer);
-  }, [notice]);
-  if (!notice) return null;
-  return html`
-    <div class="notice ${notice.failed ? "failed" : ""}" role=${notice.failed ? "alert" : "status"}>
-      <span class=${notice.busy && "waiting"}><${Sentence} text=${notice.text} /></span>
-      ${notice.undoable && html`<button onClick=${undo}>Undo</button>`}
-      ${!notice.busy && html`<button aria-label="Dismiss" onClick=${() => setNotice()}>×</button>`}
-    </div>
-  `;
+/** Returns the step. */
+export function judge(candidate, isRight, photoName) {
+  const { category, photo, mask } = candidate;
+  const text = `Marked ${category.name} ${isRight ? "right" : "wrong"} in ${photoName}`;
+  const verdict = { category: category.id, photo, place: placeOf(candidate) };
+  return reported(correct("judge", [category], { photo, correct: isRight, ...mask }, { text, verdict }));
 }
+
+export function rollback(category, revision) {
+  const text = `Rolled ${category.name} back to ${revision}`;
+  reported(correct("rollback", [category], { revision }, { text }));
+}
+
+/** This and `merge` return a promise, and leave it to their dialogs to show a refusal. */
+export function rename(category, part, to) {
+  const text = part ? `Renamed ${part} of ${category.name} to ${to}` : `Renamed ${category.name} to ${to}`;
+  return correct("rename", [category], { part, to }, { text }).saved;
+}
+
+export const merge = (kept, absorbed) =>
+  correct("merge", [kept, absorbed], {}, { text: `Merged ${absorbed.name} into ${kept.name}` }).saved;

@@ -3,57 +3,74 @@
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 export const THRESHOLD = Number(document.documentElement.dataset.threshold);
+export const STORE = document.documentElement.dataset.store;
 const LARGEST_UPLOAD = Number(document.documentElement.dataset.largestUpload);
 
-/** Says "change" when the store has changed. */
+/** Says "change" when the store has changed, "step" when a correction has, and "batch" when dropped files have. */
 export const store = new EventTarget();
 
 export const search = (parameters) =>
   new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
 
+const refusal = (message, details) => Object.assign(new Error(message), details);
+
 async function ask(route, parameters, options) {
-  let response;
+  let response, answer;
   try {
     response = await fetch(new URL(`../api/${route}?${search(parameters)}`, import.meta.url), options);
+    answer = await response.json();
   } catch {
     throw new Error("The viewer does not answer; start `partgraph view` again, and open its new address.");
   }
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  if (!response.ok) throw refusal(answer.error, { status: response.status, noStore: answer.no_store });
   return answer;
 }
 
-export const get = (route, parameters = {}) => ask(route, parameters);
+export const get = (route, parameters = {}, signal) => ask(route, parameters, { signal });
 
-export const post = (route, body) =>
-  ask(route, {}, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-
-export async function upload(route, file) {
-  if (file.size >= LARGEST_UPLOAD) throw new Error(`${file.name} is over ${LARGEST_UPLOAD >> 20} MB; reduce it.`);
-  return ask(route, { name: file.name }, { method: "POST", body: file });
+export function post(route, body, signal) {
+  const headers = { "Content-Type": "application/json" };
+  return ask(route, {}, { method: "POST", headers, body: JSON.stringify(body), signal });
 }
 
-/** The `answer` or the `error` of some work, which is done again when `inputs` change. The old one stays meanwhile. */
-export function useWork(work, inputs) {
-  const [state, setState] = useState({ busy: true });
+/** The file is read first, so that a fault of its own is not taken for one of the server. */
+export async function upload(route, file, signal) {
+  const refuse = (reason) => Promise.reject(refusal(`${file.name} ${reason}`, { status: 400 }));
+  if (file.size >= LARGEST_UPLOAD) return refuse(`is over ${LARGEST_UPLOAD >> 20} MB; reduce it.`);
+  const body = await file.arrayBuffer().catch(() => refuse("cannot be read; choose it again."));
+  return ask(route, { name: file.name }, { method: "POST", body, signal });
+}
+
+/**
+ * The `answer` or the `error` of some work, which gets a signal to give up. An answer is never shown for other
+ * `inputs` than its own, but it stays while the work is done again for a new `version` of the store.
+ */
+export function useWork(work, inputs, version) {
+  const [state, setState] = useState({});
+  const asked = JSON.stringify(inputs);
   useEffect(() => {
-    let wanted = true;
-    setState((old) => ({ answer: old.answer, busy: true }));
-    work().then(
-      (answer) => wanted && setState({ answer }),
-      (error) => wanted && setState({ error }),
+    const control = new AbortController();
+    const settle = (outcome) => control.signal.aborted || setState({ ...outcome, asked });
+    setState((old) => (old.asked === asked ? old : {}));
+    work(control.signal).then(
+      (answer) => settle({ answer }),
+      (error) => settle({ error }),
     );
-    return () => (wanted = false);
-  }, inputs);
-  return state;
+    return () => control.abort();
+  }, [asked, version]);
+  return state.asked === asked ? state : {};
 }
 
-/** What a route answers, kept up to date with the corrections that this page makes. */
-export function useAnswer(route, parameters = {}) {
-  const [changes, setChanges] = useState(0);
-  useEvent(store, "change", () => setChanges((count) => count + 1));
-  return useWork(() => get(route, parameters), [route, JSON.stringify(parameters), changes]);
+/** How often the store has said something since the component appeared. */
+export function useNews(kind) {
+  const [count, setCount] = useState(0);
+  useEvent(store, kind, () => setCount((old) => old + 1));
+  return count;
 }
+
+/** What a route answers, kept up to date with the changes that this page makes. */
+export const useAnswer = (route, parameters = {}) =>
+  useWork((signal) => get(route, parameters, signal), [route, parameters], useNews("change"));
 
 /** The listener is replaced as soon as a page is drawn, so that a quick second key acts on what is then on show. */
 export function useEvent(target, kind, listener) {

@@ -2,29 +2,39 @@
 
 import htm from "htm";
 import { h } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { search, THRESHOLD, useEvent } from "./server.js";
+import { useEffect } from "preact/hooks";
+import { count, link } from "./address.js";
+import { STORE, THRESHOLD, useEvent } from "./server.js";
 
 export const html = htm.bind(h);
 
-export const link = (page, parameters = {}) => `#/${page}?${search(parameters)}`.replace(/\?$/, "");
-export const go = (page, parameters) => (location.hash = link(page, parameters));
+const TYPING = "input:not([type=range]), textarea, select, dialog";
+const SLIDING = ["ArrowLeft", "ArrowRight"];
 
 export const counted = (number, noun, plural = `${noun}s`) =>
   `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 export const percent = (share) => `${share < 0.01 ? (100 * share).toFixed(1) : Math.round(100 * share)}%`;
 export const rgb = (colour) => `rgb(${colour})`;
 
-/** Shortcuts by key, which rest while the user types or a dialog is open. */
+/** Shortcuts by key, which rest while the user types or a dialog is open. A slider keeps the keys along it. */
 export function useKeys(actions) {
   useEvent(document, "keydown", (event) => {
-    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    const taken = event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, dialog");
-    if (!action || taken) return;
+    const { key, target } = event;
+    const action = actions[key.length === 1 ? key.toLowerCase() : key];
+    const taken = target.closest(TYPING) || (target.type === "range" && SLIDING.includes(key));
+    if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     if (!event.repeat) action();
   });
 }
+
+/** The item `by` places from one of a list, going round. From none, it is the first or the last. */
+export const beside = (items, item, by) =>
+  items.at(items.includes(item) ? (items.indexOf(item) + by) % items.length : Math.min(by, 0));
+
+/** A button that acts once on a double click, whose second half would land on whatever the first brought up. */
+export const Act = ({ onClick, ...rest }) =>
+  html`<button type="button" ...${rest} onClick=${(event) => event.detail < 2 && onClick()} />`;
 
 /** A sentence in which `backticks` mark commands. */
 export const Sentence = ({ text }) => text.split("`").map((piece, n) => (n % 2 ? html`<code>${piece}</code>` : piece));
@@ -39,23 +49,49 @@ export const Empty = ({ title, text, children, role }) => html`
 
 export const Waiting = ({ text = "Loading" }) => html`<p class="waiting" role="status">${text}</p>`;
 
+/** How to get from an empty store to a first category. */
+export function Beginning() {
+  const command = (words) => html`<code>partgraph ${words} --store ${STORE}</code>`;
+  return html`
+    <div class="empty beginning">
+      <h2>Nothing has been learned yet</h2>
+      <ol>
+        <li>
+          <b>Add photos.</b> Drop a folder on this page. The same kind of object should stand out in several of them.
+        </li>
+        <li><b>Learn from them,</b> in a terminal: ${command("learn")}</li>
+        <li><b>Load this page again</b> to see the categories and their parts, and to correct them.</li>
+      </ol>
+      <p>To see an example first, run ${command("demo")}</p>
+    </div>
+  `;
+}
+
 /** Draws an answer with its child, a function, or else says why there is none. */
 export function Await({ state: { answer, error }, text, children }) {
   if (!error) return answer ? children(answer) : html`<${Waiting} text=${text} />`;
+  if (error.noStore) return html`<${Beginning} />`;
   const title = error.status === 404 ? "Nothing here" : "That did not work";
   return html`<${Empty} role="alert" title=${title} text=${error.message} />`;
 }
 
-export const Heading = ({ title, facts, above, children }) => html`
-  <header class="heading">
-    <div>
-      ${above && html`<a class="above" href=${link(above.toLowerCase())}>${above}</a>`}
-      <h1>${title}</h1>
-      <p>${facts}</p>
-    </div>
-    <div class="actions">${children}</div>
-  </header>
-`;
+/** It names the browser's tab too. */
+export function Heading({ title, facts, above, children }) {
+  useEffect(() => {
+    document.title = `${title} · partgraph`;
+    return () => (document.title = "partgraph");
+  }, [title]);
+  return html`
+    <header class="heading">
+      <div>
+        ${above && html`<a class="above" href=${link(above.toLowerCase())}>${above}</a>`}
+        <h1>${title}</h1>
+        <p>${facts}</p>
+      </div>
+      <div class="actions">${children}</div>
+    </header>
+  `;
+}
 
 /** A photo, or a `view` of it, that is dark outside the path `lit`. Children are drawn in the photo's pixels. */
 export function Picture({ picture, view = picture.window, lit, fill, children }) {
@@ -74,8 +110,9 @@ export const Tint = ({ path, colour }) => html`<path class="tint" d=${path} fill
 
 export const Swatch = ({ colour }) => html`<i class="swatch" style=${colour && `background: ${rgb(colour)}`}></i>`;
 
-export const Tile = ({ picture, note, ...drawn }) => html`
-  <a class="tile" href=${link("photo", { key: picture.key })} title=${picture.name}>
+/** It opens the photo's page, in the `state` that is given. */
+export const Tile = ({ picture, note, state, ...drawn }) => html`
+  <a class="tile" href=${link("photo", { key: picture.key, ...state })} title=${picture.name}>
     <${Picture} picture=${picture} ...${drawn} />
     <span>${note ?? picture.name}</span>
   </a>
@@ -94,35 +131,25 @@ export const Choice = ({ label, options, value, onChange }) => html`
   </div>
 `;
 
-export const Pager = ({ start, count, total, onChange }) =>
-  total > count &&
+/** A link to each of some tabs of a page, which keeps the state of the others. */
+export const Tabs = ({ page, given, names, shown }) => html`
+  <nav class="tabs" aria-label="Views">
+    ${names.map((name) => {
+      const href = link(page, { ...given, tab: name.toLowerCase() });
+      return html`<a href=${href} aria-current=${name === shown && "page"}>${name}</a>`;
+    })}
+  </nav>
+`;
+
+/** Where a page of a list starts: as the address says, or at the last page if the list has become shorter. */
+export const startOf = (text, size, total) => Math.min(count(text), size * Math.max(Math.ceil(total / size) - 1, 0));
+
+export const Pager = ({ start, size, total, onChange }) =>
+  (total > size || start > 0) &&
   html`
     <nav class="pager" aria-label="Pages">
-      <button disabled=${!start} onClick=${() => onChange(Math.max(start - count, 0))}>Previous</button>
-      <span>${start + 1}–${Math.min(start + count, total)} of ${total.toLocaleString("en")}</span>
-      <button disabled=${start + count >= total} onClick=${() => onChange(start + count)}>Next</button>
+      <button disabled=${!start} onClick=${() => onChange(Math.max(start - size, 0))}>Previous</button>
+      <span>${start + 1}–${Math.min(start + size, total)} of ${total.toLocaleString("en")}</span>
+      <button disabled=${start + size >= total} onClick=${() => onChange(start + size)}>Next</button>
     </nav>
   `;
-
-/** Asks for the one field, named "value", among its children. */
-export function Dialog({ title, action, onSubmit, onClose, children }) {
-  const dialog = useRef();
-  useEffect(() => dialog.current.showModal(), []);
-  function submit(event) {
-    event.preventDefault();
-    onSubmit(new FormData(event.target).get("value"));
-    onClose();
-  }
-  return html`
-    <dialog ref=${dialog} onClose=${onClose} aria-label=${title}>
-      <form onSubmit=${submit}>
-        <h2>${title}</h2>
-        ${children}
-        <div class="actions">
-          <button type="button" onClick=${onClose}>Cancel</button>
-          <button class="primary">${action}</button>
-        </div>
-      </form>
-    </dialog>
-  `;
-}

@@ -1,42 +1,42 @@
 // One category: its heading, and a tab for each way to look at it.
 
-import { useState } from "preact/hooks";
-import { Merge, Rename } from "../corrections.js";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { link } from "../address.js";
+import { Merge, Rename } from "../dialogs.js";
 import { useAnswer } from "../server.js";
-import { Await, counted, Heading, html, link } from "../ui.js";
+import { Await, counted, Heading, html, Tabs, Waiting } from "../ui.js";
 import { Closure } from "./closure.js";
 import { Parts } from "./parts.js";
 import { Review } from "./review.js";
 import { History } from "./revisions.js";
 
-export function Category({ given }) {
-  const state = useAnswer("category", { name: given.name });
-  return html`<${Await} state=${state}>${(category) => html`<${Tabs} category=${category} given=${given} />`}<//>`;
+/** An address may give the `name`. It is replaced by the `id`, which outlasts a rename. */
+export function Category({ given, amend }) {
+  const state = useAnswer("category", { id: given.id, name: given.name });
+  useLayoutEffect(() => void (state.answer && amend({ id: state.answer.id, name: null })), [state.answer]);
+  const page = (category) =>
+    given.id ? html`<${Views} category=${category} given=${given} amend=${amend} />` : html`<${Waiting} />`;
+  return html`<${Await} state=${state}>${page}<//>`;
 }
 
-function Tabs({ category, given }) {
-  const { name, revision, occurrences, parts, kind } = category;
+function Views({ category, given, amend }) {
+  const { id, name, revision, occurrences, parts, kind } = category;
   const [abstracted, learned] = [kind === "abstracted", kind === "learned"];
   const [asking, ask] = useState();
-  const others = (useAnswer("categories").answer ?? []).map((other) => other.name).filter((other) => other !== name);
+  const others = (useAnswer("categories").answer ?? []).filter((other) => other.id !== id && other.kind === "learned");
   const tabs = { ...(abstracted && { Closure }), Parts, ...(learned && { Review }), Revisions: History };
-  const tab = Object.keys(tabs).find((one) => one.toLowerCase() === (given.part ? "parts" : given.tab));
-  const shown = tab ?? Object.keys(tabs)[0];
+  const names = Object.keys(tabs);
+  const shown = names.find((one) => one.toLowerCase() === given.tab) ?? names[0];
   const size = `${counted(occurrences, abstracted ? "exemplar" : "example")} · ${counted(parts.length, "part")}`;
   return html`
     <${Heading} above="Categories" title=${name} facts="${size} · revision ${revision}">
-      <a class="button" href=${link("photos", { category: name })}>Its photos</a>
+      <a class="button" href=${link("photos", { category: id })}>Its photos</a>
       <button onClick=${() => ask("name")}>Rename</button>
       ${learned && html`<button disabled=${!others.length} onClick=${() => ask("merge")}>Merge</button>`}
     <//>
-    <nav class="tabs" aria-label="Views">
-      ${Object.keys(tabs).map((one) => {
-        const href = link("category", { name, tab: one.toLowerCase() });
-        return html`<a href=${href} aria-current=${one === shown && "page"}>${one}</a>`;
-      })}
-    </nav>
-    <${tabs[shown]} category=${category} name=${name} given=${given} />
-    ${asking === "name" && html`<${Rename} name=${name} onClose=${() => ask()} />`}
-    ${asking === "merge" && html`<${Merge} name=${name} others=${others} onClose=${() => ask()} />`}
+    <${Tabs} page="category" given=${given} names=${names} shown=${shown} />
+    <${tabs[shown]} category=${category} given=${given} amend=${amend} />
+    ${asking === "name" && html`<${Rename} category=${category} onClose=${() => ask()} />`}
+    ${asking === "merge" && html`<${Merge} category=${category} others=${others} onClose=${() => ask()} />`}
   `;
 }

@@ -1,9 +1,9 @@
 // An abstracted class: its closure graph with the median marked, beside the exemplars that reach a chosen node.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { Diagram, layered } from "../diagram.js";
 import { useAnswer } from "../server.js";
-import { Await, counted, html, Tile, Tint, useKeys } from "../ui.js";
+import { Await, beside, counted, html, Tile, Tint, useKeys } from "../ui.js";
 
 const [ACROSS, UP] = [116, 150]; // pixels between nodes
 
@@ -23,17 +23,18 @@ function drawing({ nodes, arcs }) {
   ];
 }
 
-export function Closure({ name }) {
-  const state = useAnswer("closure", { name });
-  return html`<${Await} state=${state}>${(closure) => html`<${Explorer} name=${name} closure=${closure} />`}<//>`;
+export function Closure({ category: { id }, given, amend }) {
+  const page = (closure) => html`<${Explorer} id=${id} closure=${closure} given=${given} amend=${amend} />`;
+  return html`<${Await} state=${useAnswer("closure", { id })}>${page}<//>`;
 }
 
-function Explorer({ name, closure }) {
-  const [chosen, choose] = useState();
+function Explorer({ id, closure, given, amend }) {
   const { nodes, colours } = closure;
-  const node = nodes.find(({ number }) => `${number}` === chosen) ?? nodes.find(({ median }) => median);
-  const seen = useAnswer("abstraction", { name, number: node.number });
-  const step = (by) => choose(`${nodes.at((nodes.indexOf(node) + by) % nodes.length).number}`);
+  const chosen = nodes.find(({ number }) => `${number}` === given.node);
+  const node = chosen ?? nodes.find(({ median }) => median);
+  const seen = useAnswer("abstraction", { id, number: node.number });
+  const choose = (number) => amend({ node: number });
+  const step = (by) => choose(beside(nodes, node, by).number);
   useKeys({ ArrowRight: () => step(1), ArrowLeft: () => step(-1), Escape: choose });
 
   const tile = (example) => html`
@@ -51,7 +52,13 @@ function Explorer({ name, closure }) {
           <h2>Closure graph</h2>
           <span class="legend"><i class="contains"></i>merges <i class="median"></i>median</span>
         </header>
-        <${Diagram} label="The closure graph" elements=${elements} chosen=${chosen} onChoose=${choose} />
+        <${Diagram}
+          label="The closure graph"
+          elements=${elements}
+          chosen=${chosen && given.node}
+          home=${`${node.number}`}
+          onChoose=${choose}
+        />
       </section>
       <section class="card">
         <header><h2>${title}</h2></header>

@@ -1,20 +1,29 @@
 // Every category, with a few of its examples.
 
+import { link } from "../address.js";
 import { useAnswer } from "../server.js";
-import { Await, counted, Empty, go, Heading, html, link, Pager, Picture } from "../ui.js";
+import { Await, Beginning, counted, Heading, html, Pager, Picture, startOf } from "../ui.js";
 
 const PAGE = 12; // categories
 
-export const sizeOf = ({ photos, occurrences, parts }) =>
+const sizeOf = ({ photos, occurrences, parts }) =>
   [counted(photos, "photo"), counted(occurrences, "example"), counted(parts, "part")].join(" · ");
 
-export function Gallery({ given }) {
-  const start = Number(given.start ?? 0);
-  const [listed, covers] = [useAnswer("categories"), useAnswer("covers", { start, count: PAGE, each: 3 })];
-  const examples = (name) => covers.answer?.find((cover) => cover.name === name)?.examples ?? [];
+export function Gallery({ given, amend }) {
+  const page = (all) => (all.length ? html`<${Cards} all=${all} given=${given} amend=${amend} />` : Beginning());
+  return html`
+    <${Heading} title="Categories" facts="The objects that recur in the photos, each learned as a graph of parts." />
+    <${Await} state=${useAnswer("categories")}>${page}<//>
+  `;
+}
 
+function Cards({ all, given, amend }) {
+  const start = startOf(given.start, PAGE, all.length);
+  const covers = useAnswer("covers", { start, count: PAGE, each: 3 });
+  const examples = (name) => covers.answer?.find((cover) => cover.name === name)?.examples ?? [];
+  const turn = (to) => amend({ start: to }, { push: true });
   const card = (category) => html`
-    <a class="card category" key=${category.name} href=${link("category", { name: category.name })}>
+    <a class="card category" key=${category.id} href=${link("category", { id: category.id })}>
       <div class="mosaic">
         ${examples(category.name).map((one) => html`<${Picture} picture=${one} lit=${one.outline} fill />`)}
       </div>
@@ -22,15 +31,9 @@ export function Gallery({ given }) {
       <p>${sizeOf(category)}</p>
     </a>
   `;
-  const cards = (all) => html`
-    <div class="gallery">${all.slice(start, start + PAGE).map(card)}</div>
-    <${Pager} start=${start} count=${PAGE} total=${all.length} onChange=${(to) => go("categories", { start: to })} />
-  `;
-  const none = html`
-    <${Empty} title="Nothing has been learned yet" text=${"Run `partgraph learn photos/`, and load this page again."} />
-  `;
   return html`
-    <${Heading} title="Categories" facts="The objects that recur in the photos, each learned as a graph of parts." />
-    <${Await} state=${covers.error ? covers : listed}>${(all) => (all.length ? cards(all) : none)}<//>
+    <div class="gallery">${all.slice(start, start + PAGE).map(card)}</div>
+    <${Pager} start=${start} size=${PAGE} total=${all.length} onChange=${turn} />
+    ${covers.error && html`<${Await} state=${covers} />`}
   `;
 }

@@ -1,8 +1,9 @@
 // Walking a photo's region hierarchy, from coarse to fine.
 
 import { useState } from "preact/hooks";
+import { count } from "../address.js";
 import { useWork } from "../server.js";
-import { Await, counted, html, percent, Picture, rgb, useKeys } from "../ui.js";
+import { Await, beside, counted, html, percent, Picture, rgb, useKeys } from "../ui.js";
 
 const FIRST_LEVELS = 3; // below the root, where a photo has about eight regions
 
@@ -25,16 +26,15 @@ const cut = (node, levels) =>
   levels && node.children.length ? node.children.flatMap((child) => cut(child, levels - 1)) : [node];
 
 /** `regions` is a function that fetches them. */
-export function Hierarchy({ picture, regions }) {
+export function Hierarchy({ regions, ...rest }) {
   const state = useWork(() => regions().then(tree), []);
-  return html`<${Await} state=${state}>${(nodes) => html`<${Walk} picture=${picture} nodes=${nodes} />`}<//>`;
+  return html`<${Await} state=${state}>${(nodes) => html`<${Walk} nodes=${nodes} ...${rest} />`}<//>`;
 }
 
-function Walk({ picture, nodes }) {
-  const [focus, setFocus] = useState(nodes.at(-1));
-  const [wanted, setLevels] = useState(FIRST_LEVELS);
+function Walk({ picture, nodes, given, amend }) {
+  const focus = nodes[count(given.region, -1)] ?? nodes.at(-1);
+  const [wanted, flat] = [count(given.levels, FIRST_LEVELS), given.colours === "mean"];
   const [pointed, point] = useState();
-  const [flat, setFlat] = useState(false);
   const below = nodes.filter(({ trail }) => trail.includes(focus));
   const deepest = Math.max(...below.map(({ trail }) => trail.length)) - focus.trail.length;
   const levels = Math.min(wanted, deepest);
@@ -42,11 +42,10 @@ function Walk({ picture, nodes }) {
   const siblings = nodes[focus.parent] === focus ? [focus] : nodes[focus.parent].children;
 
   function enter(node) {
-    setFocus(node);
-    setLevels(1);
+    amend({ region: node.number, levels: 1 });
     point();
   }
-  const aside = (by) => enter(siblings.at((siblings.indexOf(focus) + by) % siblings.length));
+  const aside = (by) => enter(beside(siblings, focus, by));
   useKeys({
     ...{ ArrowDown: () => enter(focus.children[0] ?? focus), ArrowUp: () => enter(nodes[focus.parent]) },
     ...{ ArrowRight: () => aside(1), ArrowLeft: () => aside(-1) },
@@ -61,7 +60,7 @@ function Walk({ picture, nodes }) {
     flat || !shown.includes(node) ? rgb(node.colour) : `oklch(72% 0.16 ${250 + 137.5 * shown.indexOf(node)})`;
   const region = (node) =>
     html`<path class="region ${flat ? "flat" : ""}" d=${node.path} fill=${paint(node)} ...${handlers(node)} />`;
-  const slide = (event) => setLevels(Number(event.target.value));
+  const slide = (event) => amend({ levels: event.target.value });
   const described = pointed ?? focus;
   const neighbour = ([other, strength]) =>
     html`<path class="neighbour" d="M${pointed.centre}L${nodes[other].centre}" stroke-width=${1 + 8 * strength} />`;
@@ -89,11 +88,19 @@ function Walk({ picture, nodes }) {
       <section class="card">
         <header>
           <h2>Region hierarchy</h2>
-          <button aria-pressed=${flat} onClick=${() => setFlat(!flat)}>Mean colours</button>
+          <button aria-pressed=${flat} onClick=${() => amend({ colours: flat ? null : "mean" })}>Mean colours</button>
         </header>
         <label class="slider">
           Coarse
-          <input type="range" aria-label="Detail" min="0" max=${deepest} value=${levels} onInput=${slide} />
+          <input
+            type="range"
+            aria-label="Detail"
+            min="0"
+            max=${deepest}
+            value=${levels}
+            onInput=${slide}
+            onClick=${(event) => event.target.blur() /* so that the arrow keys walk the tree again */}
+          />
           Fine <b>${counted(shown.length, "region")}</b>
         </label>
         <div class="icicle" role="img" aria-label="The tree of regions">

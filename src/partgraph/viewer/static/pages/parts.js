@@ -1,12 +1,13 @@
 // A category's part graph, beside the examples in which a chosen part lights up.
 
-import { useMemo, useState } from "preact/hooks";
-import { Rename } from "../corrections.js";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Diagram } from "../diagram.js";
+import { Rename } from "../dialogs.js";
 import { useAnswer } from "../server.js";
-import { Await, Choice, html, link, Pager, percent, rgb, Swatch, Tile, Tint, useKeys } from "../ui.js";
+import { Await, beside, Choice, html, Pager, percent, rgb, startOf, Swatch, Tile, Tint, useKeys } from "../ui.js";
 
 const PAGE = 12; // examples
+const LEVELS = ["Coarse", "Fine", "All"];
 const SPACING = 116; // pixels between the parts of the outer ring
 
 /** Each part's parent among those that are shown. */
@@ -43,17 +44,17 @@ function rings(whole, holder, strength) {
 
 function drawing(category, shown, icons) {
   const [holder, id] = [holders(category, shown), new Map(shown.map(({ name, number }) => [name, `${number}`]))];
-  const beside = category.edges.filter(
+  const touching = category.edges.filter(
     (edge) => edge.kind === "NEIGHBOR" && id.has(edge.source) && id.has(edge.target),
   );
-  const one = (from, to) => beside.find(({ source, target }) => source === from && target === to)?.strength ?? 0;
+  const one = (from, to) => touching.find(({ source, target }) => source === from && target === to)?.strength ?? 0;
   const strength = (a, b) => (one(a, b) + one(b, a)) / 2;
   const place = rings(shown[0].name, holder, strength);
   const nodes = shown.map(({ name, number, area, colour }) => ({
     data: { id: id.get(name), label: name, size: 62 + 36 * Math.sqrt(area), icon: icons[number], colour: rgb(colour) },
     position: place(name),
   }));
-  const pairs = beside.filter(({ source, target }) => source < target || !one(target, source));
+  const pairs = touching.filter(({ source, target }) => source < target || !one(target, source));
   const neighbours = pairs.map(({ source, target }) => {
     const [a, b] = [place(source), place(target)];
     const bend = Math.sign(a.x * b.y - a.y * b.x) * 0.25 * Math.hypot(a.x - b.x, a.y - b.y); // towards the middle
@@ -63,21 +64,27 @@ function drawing(category, shown, icons) {
   return [...nodes, ...neighbours, ...contains.map((data) => ({ data, classes: "arrow" }))];
 }
 
-export function Parts({ category, name, given }) {
-  const [level, setLevel] = useState("Fine");
-  const [start, setStart] = useState(0);
+/** An address may give a `part` by name. That is replaced by its `number`, which outlasts a rename. */
+export function Parts({ category, given, amend }) {
+  const level = LEVELS.find((one) => one.toLowerCase() === given.level) ?? "Fine";
+  const start = startOf(given.examples, PAGE, category.occurrences);
   const [renaming, setRenaming] = useState(false);
-  const seen = useAnswer("examples", { name, start, count: PAGE });
-  const chosen = category.parts.find((part) => part.name === given.part);
-  const choose = (part) => location.replace(link("category", { name, tab: "parts", part: part?.name }));
+  const close = () => setRenaming(false);
+  const seen = useAnswer("examples", { id: category.id, start, count: PAGE });
+  const icons = useAnswer("icons", { id: category.id }).answer;
+  const chosen = category.parts.find(({ name, number }) => name === given.part || `${number}` === given.number);
+  const choose = (part) => amend({ number: part?.number, part: null });
+  useLayoutEffect(() => void (given.part && choose(chosen)), [given.part]);
+  const turn = (to) => amend({ examples: to });
+  const setLevel = (one) => amend({ level: one.toLowerCase() });
 
   const inLevel = (part) => (level === "Coarse" ? part.coarse : part.fine);
   const shown = category.parts.filter((p) => level === "All" || !p.number || p.coarse || inLevel(p) || p === chosen);
-  const elements = useMemo(() => {
-    const icons = new Map(Object.entries(seen.answer?.icons ?? {}));
-    return drawing(category, shown, Object.fromEntries(shown.map((part) => [part.number, icons.get(part.name)])));
-  }, [category, seen.answer, `${shown.map((part) => part.number)}`]);
-  const step = (by) => choose(shown.at(chosen ? (shown.indexOf(chosen) + by) % shown.length : Math.min(by, 0)));
+  const elements = useMemo(
+    () => drawing(category, shown, icons ?? {}),
+    [category, icons, `${shown.map((part) => part.number)}`],
+  );
+  const step = (by) => choose(beside(shown, chosen, by));
   useKeys({ ArrowRight: () => step(1), ArrowLeft: () => step(-1), Escape: choose, r: () => setRenaming(!!chosen) });
 
   function tile(example) {
@@ -101,12 +108,12 @@ export function Parts({ category, name, given }) {
         <header>
           <h2>Part graph</h2>
           <span class="legend"><i class="contains"></i>contains <i class="beside"></i>neighbours, by strength</span>
-          <${Choice} label="Level" options=${["Coarse", "Fine", "All"]} value=${level} onChange=${setLevel} />
+          <${Choice} label="Level" options=${LEVELS} value=${level} onChange=${setLevel} />
         </header>
         <${Diagram}
           label="The part graph"
           elements=${elements}
-          chosen=${`${chosen?.number}`}
+          chosen=${chosen && `${chosen.number}`}
           onChoose=${(id) => choose(shown.find((part) => `${part.number}` === id))}
         />
       </section>
@@ -124,19 +131,19 @@ export function Parts({ category, name, given }) {
         </p>
         <div class="chips">${shown.map(chip)}</div>
         <${Await} state=${seen}>
-          ${({ examples }) => html`<div class="tiles ${chosen ? "lit" : ""}">${examples.map(tile)}</div>`}
+          ${(examples) => html`<div class="tiles ${chosen ? "lit" : ""}">${examples.map(tile)}</div>`}
         <//>
-        <${Pager} start=${start} count=${PAGE} total=${category.occurrences} onChange=${setStart} />
+        <${Pager} start=${start} size=${PAGE} total=${category.occurrences} onChange=${turn} />
       </section>
     </div>
-    ${renaming && html`<${Rename} name=${name} part=${chosen.name} onClose=${() => setRenaming(false)} />`}
+    ${renaming && chosen && html`<${Rename} category=${category} part=${chosen.name} onClose=${close} />`}
   `;
 }
 
 function Facts({ category, part }) {
   const edges = category.edges.filter(({ kind, source }) => kind === "NEIGHBOR" && source === part.name);
   const strongest = edges.sort((one, other) => other.strength - one.strength).slice(0, 3);
-  const beside = strongest.map(({ target, strength }) => `${target} (${strength.toFixed(2)})`).join(", ");
+  const listed = strongest.map(({ target, strength }) => `${target} (${strength.toFixed(2)})`).join(", ");
   const size = `Seen in ${part.support} of ${category.occurrences} examples, and ${percent(part.area)} of the object.`;
-  return beside ? `${size} Next to ${beside}.` : size;
+  return listed ? `${size} Next to ${listed}.` : size;
 }
