@@ -17,7 +17,7 @@ from partgraph.abstraction.oversegmentation import oversegment
 from partgraph.commands import growing
 from partgraph.commands.classes import Class, load_class, pictured, write_results, write_subgraph
 from partgraph.commands.growing import starting_point
-from partgraph.commands.ingest import ingest, sighted
+from partgraph.commands.ingest import ingest, restore
 from partgraph.commands.workspace import Workspace
 from partgraph.data.category import AbstractedCategory, Category
 from partgraph.data.exemplar import Closure, Exemplar
@@ -128,8 +128,8 @@ def _exemplars(
         _resized(labels.silhouette(files[image.key].path, sizes[image.key]) if labels else None, copy)
         for image, copy in zip(stored, pixels, strict=True)
     ]
-    photos = list(mapper(sighted, stored))
-    for finding, copy, mask in zip(find_single_objects(category, photos, given, mapper), pixels, given, strict=True):
+    scenes = list(mapper(restore, stored))
+    for finding, copy, mask in zip(find_single_objects(category, scenes, given), pixels, given, strict=True):
         if not finding.occurrences:
             log.warning("%s shows no object, and is left out.", files[finding.scene.key].path)
             continue

@@ -109,8 +109,10 @@ def _search_order(tx: Transaction, name: str) -> list[str]:
 
 
 def _search(workspace: Workspace, name: str, keys: list[str], whole: bool = False) -> Iterator[Candidate]:
+    network = workspace.mask_network(max(1, len(keys)))
+
     def pull(tx: Transaction) -> tuple[Detector, Standing]:
-        detector = Detector.load(tx, [name])
+        detector = Detector.load(tx, network, [name])
         return detector, standing(tx, detector, keys)
 
     detector, judged = workspace.store.read(pull)
@@ -120,7 +122,7 @@ def _search(workspace: Workspace, name: str, keys: list[str], whole: bool = Fals
         for item in workspace.store.read(partial(stored, keys=list(batch)))
     )
     with workspace.mapper(here=True) as mapper:
-        found = mapper(lambda item: candidates(detector, item[0], restore(item[1])[0], judged, whole), photos)
+        found = mapper(lambda item: candidates(detector, item[0], restore(item[1]), judged, whole), photos)
         yield from chain.from_iterable(workspace.track(found, "Searching", len(keys)))
 
 
@@ -170,7 +172,7 @@ def teach(
         growing.require_learned(stored.category)
         if not (found := images.load(tx, [key])):
             raise NotFoundError(f"The store has no photo {key!r}; it may have been forgotten meanwhile.")
-        scene, image = restore(found[0])[0], rows.nodes(tx, "Image", pgid=[key])[0]
+        scene, image = restore(found[0]), rows.nodes(tx, "Image", pgid=[key])[0]
         own = [Annotation(name, mask.box, mask) for mask in right]
         marks = mark(scene.leaves, (image["width"], image["height"]), own, wrong=wrong, complete=False)
         before = growing.evidence_of(tx, stored.pgid, [key]).get(key)
@@ -199,7 +201,7 @@ def _merge(tx: Transaction, kept: str, absorbed: str) -> int:
         theirs = {item.photo: item for item in categories.read_evidence(tx, batch) if item.occurrences}
         ours = growing.evidence_of(tx, stored.pgid, list(theirs))
         for image in images.load(tx, list(theirs)):
-            findings.append(found_again(restore(image)[0], [e[image.key] for e in (ours, theirs) if image.key in e]))
+            findings.append(found_again(restore(image), [e[image.key] for e in (ours, theirs) if image.key in e]))
     number = growing.add(tx, stored, findings, f"merge {absorbed}")
     categories.forget(tx, other, into=(stored.pgid, number))
     return number

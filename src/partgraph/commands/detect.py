@@ -52,7 +52,8 @@ def detect(
     if search.level not in get_args(Level):
         raise PartgraphError(f"The level is {' or '.join(get_args(Level))}.")
     files = find_photos(paths, leave_out=out and out / OVERLAYS)
-    detector = workspace.store.read(partial(Detector.load, names=names, store=workspace.store))
+    network = workspace.mask_network(len(files))
+    detector = workspace.store.read(partial(Detector.load, network=network, names=names, store=workspace.store))
     recipe = out and (workspace.backbone_name(), search, workspace.store.read(partial(_models, detector=detector)))
     folder = ResultFiles(out, formats, list(detector.searched), files, recipe) if out else None
     encoder = folder.encoder if folder else None

@@ -13,12 +13,14 @@ from partgraph.data.category import AbstractedCategory, TexelCategory
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array, Photo, Scene
 from partgraph.data.vocabulary import THRESHOLD, Level
-from partgraph.detection.detection import candidates, winners
 from partgraph.detection.masks import render, snapped
 from partgraph.detection.model import Instance, MetaRegions
 from partgraph.detection.rotations import turned_scenes
+from partgraph.detection.search import find_objects
+from partgraph.detection.selection import select
 from partgraph.ingest.hierarchy import analyse
 from partgraph.networks.backbone import Backbone
+from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store.detections import Searched
 from partgraph.store.engine import Transaction
 from partgraph.store.store import Store
@@ -26,8 +28,6 @@ from partgraph.texels.recognition import find_elements
 
 if TYPE_CHECKING:
     from partgraph.abstraction.generic_model import GenericModel
-
-SURELY_WHOLE = 2.5  # log-odds
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,12 @@ class Detector:
     cache: ModelCache
     classes: dict[str, GenericModel]
     texels: list[TexelCategory]
+    network: MaskNetwork | None
 
     @classmethod
-    def load(cls, tx: Transaction, names: Sequence[str] = (), store: Store | None = None) -> Detector:
+    def load(
+        cls, tx: Transaction, network: MaskNetwork | None, names: Sequence[str] = (), store: Store | None = None
+    ) -> Detector:
         """The named categories, or all. With a `store`, a model is read only once a photo might show it."""
         cache = ModelCache(tx, names, store)
         classes = {}
@@ -73,6 +76,7 @@ class Detector:
             cache,
             classes,
             [item.category for item in cache.stored.values() if isinstance(item.category, TexelCategory)],
+            network,
         )
 
     def in_photo(self, photo: Photo, backbone: Backbone, search: Search, detailed: Photo | None = None) -> Found:
@@ -88,10 +92,11 @@ class Detector:
         likely = [
             self._recognised(photo, scene, found)
             for view in (scene, *turned)
-            for found in candidates(view, self.cache.models(view, search.threshold), search.threshold)
-            if found.score >= search.threshold and (found.single >= SURELY_WHOLE or not search.whole)
+            for found in find_objects(view, self.cache.models(view, search.threshold), self.network, search.threshold)
+            if found.whole >= 0 or not search.whole
         ]
-        instances = winners([found for found in likely if found and found.score >= search.threshold])
+        instances = [found for found in likely if found and found.score >= search.threshold]
+        instances = select(scene.leaves, instances) if turned else sorted(instances, key=lambda found: -found.score)
         detections, owners, parts = render(photo, scene, instances, search.level)
         for category in self.texels:  # Elements may lie on an object, and do not compete with it.
             elements, numbers, tiles = find_elements(category, photo, search.threshold, detailed)
@@ -107,5 +112,5 @@ class Detector:
         seen = commands.classes.recognised(model, photo.pixels, silhouette, scene.patches)
         if not seen:
             return None
-        odds = min(instance.kind, logit(seen.score))
-        return replace(instance, kind=odds, meta_regions=MetaRegions(seen.tiles, len(model.names)))
+        match = replace(instance.match, kind=min(instance.match.kind, logit(seen.score)))
+        return replace(instance, match=match, guess=None, meta_regions=MetaRegions(seen.tiles, len(model.names)))

@@ -1,6 +1,7 @@
 """One photo, looked at closely: its regions, and what the categories make of it."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from partgraph.commands.browse import copy_of, stored_regions
 from partgraph.commands.detector import Detector, Search
@@ -12,6 +13,7 @@ from partgraph.data.scene import Photo, Scene
 from partgraph.errors import PartgraphError
 from partgraph.formats.photos import Given, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
+from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store import images, rows, verdicts
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Transaction
@@ -28,13 +30,14 @@ def regions(tx: Transaction, photo: str) -> Regions:
 
 def explain(workspace: Workspace, photo: str) -> list[Candidate]:
     """The detections and near misses in a stored photo, best first."""
+    network = workspace.mask_network(1)
 
     def pull(tx: Transaction) -> tuple[Detector | None, list[tuple[Photo, images.StoredImage]], Standing]:
-        keys, detector = [find_photo(tx, photo)["pgid"]], _detector(tx)
+        keys, detector = [find_photo(tx, photo)["pgid"]], _detector(tx, network)
         return detector, stored(tx, keys), standing(tx, detector, keys) if detector else {}
 
     detector, ((copy, image),), judged = workspace.store.read(pull)
-    return candidates(detector, copy, restore(image)[0], judged) if detector else []
+    return candidates(detector, copy, restore(image), judged) if detector else []
 
 
 def records(tx: Transaction, photo: str) -> list[Record]:
@@ -52,7 +55,8 @@ def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Can
     """The hierarchy, detections and near misses of one photo, which is not stored."""
     if len(files := find_photos(paths)) > 1:
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
-    photo, detector = files[0].read(), workspace.store.read(_detector) if workspace.store.backbone() else None
+    photo, load = files[0].read(), partial(_detector, network=workspace.mask_network(1))
+    detector = workspace.store.read(load) if workspace.store.backbone() else None
     scene = analyse(photo, workspace.backbone(1))
     tree = scene.tree
     found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)
@@ -82,5 +86,5 @@ def candidates(
     return sorted(found, key=lambda candidate: -candidate.detection.score)
 
 
-def _detector(tx: Transaction) -> Detector | None:
-    return Detector.load(tx) if any(row["occurrences"] for row in rows.nodes(tx, "Category")) else None
+def _detector(tx: Transaction, network: MaskNetwork | None) -> Detector | None:
+    return Detector.load(tx, network) if any(row["occurrences"] for row in rows.nodes(tx, "Category")) else None

@@ -12,14 +12,14 @@ import numpy as np
 from partgraph.commands.workspace import Workspace
 from partgraph.data.browsing import Regions
 from partgraph.data.results import Ingested
-from partgraph.data.scene import Hierarchy, Patches, Photo, Scene, Tree
+from partgraph.data.scene import Patches, Photo, Scene, Tree
 from partgraph.data.text import valid_name
 from partgraph.detection.subgraphs import Subgraph, subgraph
 from partgraph.errors import UnreadablePhotoError
 from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.ingest.leaves import find_leaves, working_copy
-from partgraph.learning.discovery import Mapper, Sighting, sighting
+from partgraph.learning.discovery import Mapper
 from partgraph.networks.backbone import Backbone
 from partgraph.store import codec, hierarchies, images, rows
 from partgraph.store.images import NewImage, StoredImage
@@ -89,17 +89,11 @@ def for_store(photo: Photo, scene: Scene) -> NewImage:
     return images.prepare(photo, working_copy(photo.pixels), scene, describe(scene, scene.tree))
 
 
-def restore(image: StoredImage) -> tuple[Scene, Hierarchy]:
-    """The scene and the hierarchy of a stored photo."""
+def restore(image: StoredImage) -> Scene:
+    """The scene of a stored photo."""
     pixels, labels, leaf_region = codec.unpack_pixels(image.blob)
     tree = Tree(image.parent, leaf_region)
-    scene = Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree)
-    return scene, Hierarchy(tree, image.area, image.properties, scene.pool(tree.members), image.neighbours)
-
-
-def sighted(image: StoredImage) -> Sighting:
-    """A stored photo as discovery takes it."""
-    return sighting(*restore(image))
+    return Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree, pixels)
 
 
 def searchable(photo: Photo, patches: Callable[[], Patches]) -> tuple[Scene, Regions, hierarchies.Indexed]:

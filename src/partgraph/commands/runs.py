@@ -6,19 +6,20 @@ from functools import partial
 from itertools import count
 
 from partgraph.commands import growing
-from partgraph.commands.ingest import restore, sighted
+from partgraph.commands.ingest import restore
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.workspace import Workspace
 from partgraph.data.category import Category, LearnedCategory, TexelCategory
+from partgraph.data.scene import Scene
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.model import Model
 from partgraph.detection.screening import plausible
-from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting
+from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, survey_all
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
-from partgraph.learning.learner import find_marked, find_occurrences
-from partgraph.learning.supervision import with_lookalikes
-from partgraph.store import categories, images, rows, statements
+from partgraph.learning.labelled import find_marked
+from partgraph.learning.learner import discover_all, find_occurrences
+from partgraph.store import categories, images, rows
 from partgraph.store.engine import Transaction
 
 BATCH = 96  # photos that are matched with each other; it bounds memory, and what a kill can lose
@@ -29,6 +30,7 @@ class Run:
         self.workspace, self.store, self.mapper = workspace, workspace.store, mapper
         self.examined, self.showing = Counter[str](), Counter[str]()
         self.width = DESCRIPTOR_WIDTHS[workspace.backbone_name()]
+        self.network = workspace.mask_network(BATCH)
 
     def learn(self, name: str, keys: list[str]) -> None:
         """Learn one category from the photos that it has not seen."""
@@ -53,8 +55,7 @@ class Run:
             self._compete(labelled.categories, batch, wary=False)
 
     def learn_all(self, keys: list[str]) -> None:
-        """With the photos that no category explains, grow the known ones and then discover new ones."""
-        keys = self._unexplained(keys)
+        """Grow the known categories, and then discover new ones among the objects that those leave."""
         while keys:
             for batch in self._batches(keys):
                 self._discover(*self._compete(self.store.read(categories.names), batch, wary=True))
@@ -62,7 +63,7 @@ class Run:
             left = self._unexplained(keys)
             keys = left if len(keys) > max(BATCH, len(left)) else []
 
-    def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[list[Sighting], dict[str, Kind]]:
+    def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[list[Survey], dict[str, Kind]]:
         """Let each category take its own from a batch. Returns the photos, and the categories that took part."""
         found = self.store.read(lambda tx: [categories.load(tx, name) for name in names])
         known = [item.category for item in found if item and item.category.union.occurrences]
@@ -76,14 +77,9 @@ class Run:
             self._grow(name, own, [kind for other, kind in kinds.items() if other != name], wary)
         return photos, {model.category.name: kinds[model.category.name] for model in models}
 
-    def _discover(self, photos: list[Sighting], known: dict[str, Kind]) -> None:
-        """The dominant recurring object, sorted into kinds; then the same again on the photos that are left."""
-        before = None
-        while (left := self._unexplained([photo.scene.key for photo in photos])) != before:
-            photos, before = [photo for photo in photos if photo.scene.key in left], left
-            if len(photos) < FEWEST_PHOTOS:
-                return
-            findings = find_occurrences(self._blank(""), photos, [], self.mapper)
+    def _discover(self, photos: list[Survey], known: dict[str, Kind]) -> None:
+        """The dominant recurring object, sorted into kinds; then the same again on the objects that are left."""
+        for findings in discover_all(self._blank(""), self._untaken(photos), self.network, self.mapper):
             earlier = dict(known)
             for group in sort_into_kinds(findings):
                 if (name := recognised(group, earlier)) is None and group.photos >= FEWEST_PHOTOS:
@@ -93,13 +89,12 @@ class Run:
                 if name:
                     self._commit(name, None, [only(finding, group.occurrences) for finding in findings])
 
-    def _grow(self, name: str, photos: list[Sighting], rivals: Sequence[Kind] = (), wary: bool = False) -> bool:
+    def _grow(self, name: str, photos: list[Survey], rivals: Sequence[Kind] = (), wary: bool = False) -> bool:
         """False if the category is new and these photos do not show it."""
         if not photos:
             return True
         pgid, category = self._pull(name)
-        keys = self.store.read(lambda tx: [row["key"] for row in tx.run(statements.EXEMPLARS, category=pgid or "")])
-        findings = find_occurrences(category, photos, self._photos(keys), self.mapper)
+        findings = find_occurrences(category, photos, self.network, self.mapper)
         if category.union.occurrences and (rivals or wary):
             findings = claimed(findings, Kind.of(category.union), rivals, wary)
         if not category.union.occurrences and not any(finding.occurrences for finding in findings):
@@ -109,11 +104,9 @@ class Run:
 
     def _mark(self, name: str, keys: list[str], labelled: LabelledPhotos) -> None:
         pgid, category = self._pull(name)
-        scenes = [scene for scene, _ in self.mapper(restore, self.store.read(partial(images.load, keys=keys)))]
+        scenes = self._scenes(keys)
         marks = [labelled.marks(name, scene) for scene in scenes]
-        if category.union.occurrences:
-            marks = list(self.mapper(partial(with_lookalikes, Model(category)), scenes, marks))
-        findings = find_marked(category, scenes, marks, self.mapper)
+        findings = find_marked(category, scenes, marks, self.network, self.mapper)
         if pgid or any(finding.occurrences for finding in findings):
             self._commit(name, pgid, findings)
 
@@ -133,8 +126,21 @@ class Run:
     def _blank(self, name: str) -> Category:
         return LearnedCategory.blank(name, self.width)
 
-    def _photos(self, keys: list[str]) -> list[Sighting]:
-        return list(self.mapper(sighted, self.store.read(partial(images.load, keys=keys)))) if keys else []
+    def _photos(self, keys: list[str]) -> list[Survey]:
+        return survey_all(self._scenes(keys), self.network, self.mapper)
+
+    def _scenes(self, keys: list[str]) -> list[Scene]:
+        return list(self.mapper(restore, self.store.read(partial(images.load, keys=keys))))
+
+    def _untaken(self, photos: list[Survey]) -> list[Survey]:
+        """Without what any category has learned from."""
+        keys = [photo.scene.key for photo in photos]
+        for own in self.store.read(lambda tx: [growing.evidence_of(tx, c, keys) for c in rows.pgids(tx, "Category")]):
+            photos = [
+                p.without(p.scene.spread @ own[key].figure > 127) if key in own else p
+                for key, p in zip(keys, photos, strict=True)
+            ]
+        return photos
 
     def _batches(self, keys: list[str]) -> Iterable[list[str]]:
         """Keys are hashes, so each batch is a fair sample of the photos."""

@@ -111,7 +111,7 @@ def _example(workspace: Workspace, subject: _Subject, box: Sequence[int] | None)
         region = boxed
     else:
         pull = partial(images.load, keys=[subject.photo.key])
-        scene = subject.scene or commands.ingest.restore(workspace.store.read(pull)[0])[0]
+        scene = subject.scene or commands.ingest.restore(workspace.store.read(pull)[0])
         found = commands.ingest.within_box(scene, subject.photo.size, box)
         return Example(found.graph, found.root), found.inside, list(box)
     return subtree(hierarchy, region), subject.shown.members[region], list(box)

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import batched, chain
 from pathlib import Path
 
-from partgraph.commands.upkeep import complete_photos
+from partgraph.commands.upkeep import complete_evidence, complete_model, complete_photos
 from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Moved
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
@@ -89,6 +89,9 @@ def _add_searches(tx: Transaction, file: archive.Archive) -> None:
 def _add_category(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
     if new := _is_new(tx, file, pgid):
         transfer.write_records(tx, file.read(f"categories/{pgid}"))
+        if file.manifest()["format"] < FORMAT:
+            complete_evidence(tx, rows.pgids(tx, "Evidence", category=[pgid]))
+            complete_model(tx, pgid)
     return new
 
 

@@ -8,6 +8,7 @@ last: a run that was killed is simply run again, and several may run at once.
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import batched
 from typing import Any
@@ -15,12 +16,14 @@ from typing import Any
 import numpy as np
 
 from partgraph.commands import context, taxonomy
+from partgraph.commands.ingest import restore
 from partgraph.data.scene import Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.ingest.leaves import find_leaves
-from partgraph.store import codec, hierarchies, images, rows
+from partgraph.learning.folding import sampled_cells, with_cells
+from partgraph.store import categories, codec, hierarchies, images, revisions, rows
 from partgraph.store.engine import Engine, Row, Transaction
-from partgraph.store.ids import detection_photo, hierarchy_id
+from partgraph.store.ids import detection_photo, hierarchy_id, revision_id
 from partgraph.store.integrity import is_whole
 from partgraph.store.schema import FORMAT, NO_CATEGORY, REGION_CONTAINS, REGION_NEIGHBOR, SEARCHED
 
@@ -45,6 +48,10 @@ def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]
     keys = write(lambda tx: rows.pgids(tx, "Image"))
     for batch in batched(keys, BATCH, strict=False):
         write(partial(complete_photos, keys=list(batch)))
+    for batch in batched(write(lambda tx: rows.nodes(tx, "Evidence")), BATCH, strict=False):
+        write(partial(complete_evidence, pgids=[row["pgid"] for row in batch]))
+    for pgid in write(lambda tx: rows.pgids(tx, "Category")):
+        write(partial(complete_model, pgid=pgid))
     write(lambda tx: taxonomy.refresh(tx, rows.pgids(tx, "Category")))
     engine.mark_migrated()
 
@@ -68,6 +75,37 @@ def complete_photos(tx: Transaction, keys: list[str]) -> None:
     context.refresh(tx, keys)
 
 
+def complete_evidence(tx: Transaction, pgids: list[str]) -> None:
+    """Build what evidence lacks before format 4: the cells of its occurrences, from the stored photos."""
+    for row in rows.nodes(tx, "Evidence", pgid=pgids):
+        key = row["image"]
+        wanted = row["occurrences"] and not revisions.revision(tx, row["category"], row["revision"]).texel
+        if wanted and all(is_whole(tx.get(pgid)) for pgid in (row["pgid"], key, hierarchy_id(key))):
+            item, scene = next(categories.read_evidence(tx, [row])), restore(images.load(tx, [key])[0])
+            outlines = [np.unpackbits(found.outline, count=len(scene.leaves)).view(bool) for found in item.occurrences]
+            if not item.cells and (cells := sampled_cells(scene, outlines)):
+                _replace_blob(tx, row["pgid"], codec.pack_evidence(replace(item, cells=cells)))
+
+
+def complete_model(tx: Transaction, pgid: str) -> None:
+    """Give a category's model the sample that its evidence now makes, if it has none."""
+    for head in rows.nodes(tx, "Category", pgid=[pgid]):
+        if is_whole(tx.get(model := revision_id(pgid, head["revision"]))):
+            category, sample = categories.require(tx, head["name"]).category, with_cells((), [])
+            whole = (
+                row for row in revisions.current(tx, pgid) if not category.sample and is_whole(tx.get(row["pgid"]))
+            )
+            for item in categories.read_evidence(tx, whole):
+                sample = with_cells(sample, [item])
+            if sample:
+                _replace_blob(tx, model, codec.pack_model(replace(category, sample=sample)))
+
+
+def _replace_blob(tx: Transaction, pgid: str, content: bytes) -> None:
+    tx.drop([pgid])
+    tx.put(pgid, content)
+
+
 def _indexed(key: str, blob: bytes, regions: list[Row], links: list[Row]) -> hierarchies.Indexed:
     parent, neighbours = np.full(len(regions), len(regions) - 1), np.zeros((len(regions),) * 2, np.float32)
     for link in links:
@@ -77,7 +115,9 @@ def _indexed(key: str, blob: bytes, regions: list[Row], links: list[Row]) -> hie
         else:
             parent[other] = one
     pixels, labels, leaf_region = codec.unpack_pixels(blob)
-    scene = Scene(key, find_leaves(pixels, labels), codec.unpack_patches(blob), tree := Tree(parent, leaf_region))
+    scene = Scene(
+        key, find_leaves(pixels, labels), codec.unpack_patches(blob), tree := Tree(parent, leaf_region), pixels
+    )
     area, properties, boxes = (
         np.array([[row[name] for name in names] for row in regions])
         for names in (["area"], PROPERTIES, hierarchies.BOX)

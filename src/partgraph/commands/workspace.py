@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,8 +13,11 @@ from rich.progress import track
 from partgraph.data.vocabulary import BackboneName
 from partgraph.formats.photos import PhotoFile
 from partgraph.networks.backbone import Backbone, load_backbone
+from partgraph.networks.mask_network import MaskNetwork
 from partgraph.parallel.pools import parallel_map, thread_count
 from partgraph.store.store import Store
+
+_mask_network = lru_cache(1)(MaskNetwork)  # The viewer asks for it at every photo.
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,11 @@ class Workspace:
         """The backbone for so many photos. Threads that have no photo of their own help with the others'."""
         threads = max(1, thread_count(self.jobs) // photos)
         return load_backbone(self.backbone_name(), self.weights, threads, lazy=bool(self.scheduler))
+
+    def mask_network(self, photos: int) -> MaskNetwork | None:
+        """The mask network for so many photos, or None for a store that has no backbone either."""
+        threads = max(1, thread_count(self.jobs) // photos)
+        return None if self.backbone_name() == "none" else _mask_network(self.weights, threads)
 
     def mapper(self, photos: int = 0, here: bool = False) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
         """A parallel `map` for work on so many photos. Unless it is kept `here`, the work must be pure, and pickle."""

@@ -46,6 +46,16 @@ class Cores:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """An object at a fixed level of detail: its leaves, joined into about 64 cells."""
+
+    area: Array  # (cells,) share of the object
+    centre: Array  # (cells, 2) y and x from the object's centroid, in units of its radius of gyration
+    tokens: Array  # (cells, width) mean token
+    edges: Array  # (edges, 2) cells that touch
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one photo contributed to a category. A photo without the object has no occurrences."""
 
@@ -56,6 +66,7 @@ class Evidence:
     lesson: Lesson | None = None
     texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `TexelCategory.texel`
     cores: Cores | None = None
+    cells: tuple[Cells, ...] = ()  # of its largest occurrences
 
     @property
     def teaches(self) -> bool:
@@ -135,6 +146,7 @@ class Category:
     part_names: dict[int, str] = field(default_factory=dict)  # those that users gave, by part id
     next_part: int = WHOLE + 1
     revision: int = 0  # 0 until it is stored
+    sample: tuple[Cells, ...] = ()  # of its occurrences, in which the layout of its parts is measured
 
     @classmethod
     def blank(cls, name: str, width: int) -> Self:

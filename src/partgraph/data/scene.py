@@ -1,6 +1,6 @@
 """A photo as the algorithms see it: fine leaves, a hierarchy of regions over them, and backbone patches."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy import sparse
 
 type Array = NDArray  # The element type and the shape of each array stand beside its field.
 
-SAME_OBJECT_ODDS = 4.0  # log-odds that two places are on one object, less the squared distance of their bindings
 SATURATION = 0.7  # of a photo's typical salience; a plain flank then stands out as much as an eye
 
 
@@ -79,8 +78,6 @@ class Patches:
 
     tokens: Array  # (rows, columns, width) unit vectors
     salience: Array  # (rows, columns) how much each patch stands out; the mean is 1
-    # (any grid, any width) close together within one object; of no width where that is not known
-    binding: Array = field(default_factory=lambda: np.zeros((1, 1, 0), np.float32))
 
     @property
     def flat(self) -> Array:
@@ -139,6 +136,8 @@ class Scene:
     leaves: Leaves
     patches: Patches
     tree: Tree
+    pixels: Array  # (height, width, 3) uint8, at any size
+    angle: float = 0  # degrees anticlockwise by which the photo was turned for its patches
 
     @cached_property
     def spread(self) -> sparse.csr_array:
@@ -149,11 +148,6 @@ class Scene:
     def salience(self) -> Array:
         """(leaves,) how much each leaf stands out, in [0, 1]."""
         return saturated(self.spread @ self.patches.salience.ravel(), self.leaves.area)
-
-    @cached_property
-    def binding(self) -> Array:
-        """(leaves, any width)"""
-        return sampled(self.patches.binding, self.leaves.places)
 
     @cached_property
     def looks(self) -> Array:

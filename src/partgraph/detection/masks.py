@@ -11,11 +11,15 @@ from partgraph.data.detections import Detection, PartMask, PartMatch
 from partgraph.data.exemplar import meta_region_name
 from partgraph.data.mask import encode, runs
 from partgraph.data.scene import Array, Photo, Scene
+from partgraph.detection.candidates import Guess
 from partgraph.detection.model import Instance
 from partgraph.detection.tiling import tile
+from partgraph.ingest.leaves import WORKING_PIXELS
 
 REACH = 3.0  # working pixels; how far an edge may move to where the colours change
 COLOUR_TOLERANCE = 14.0  # RGB units at which a neighbour's vote falls to a quarter
+BLUR = 1.5  # working pixels, by which an outline on the leaves is softened before the mask network has its say
+OUTLINE_LOGIT, MOST_LOGIT = 2.5, 2.45  # what that outline and the network count at most: the edge moves, and no more
 OFFSETS = np.array([(y, x) for y in range(-2, 3) for x in range(-2, 3) if abs(y) + abs(x) < 4]) / 2
 
 
@@ -33,6 +37,9 @@ def render(
     if not instances:
         return [], np.zeros(photo.pixels.shape[:2], np.int32), np.zeros(photo.pixels.shape[:2], np.int32)
     owners, parts = _snap(photo.pixels, scene, owner, part)
+    for number, instance in reversed(list(enumerate(instances, 1))):
+        if instance.guess:
+            _follow(instance.guess, number, owners, parts)
     detections = []
     for number, instance in enumerate(instances, 1):
         if (inside := owners == number).any():
@@ -46,6 +53,27 @@ def render(
 def snapped(pixels: Array, scene: Scene, inside: Array) -> Array:
     """A set of leaves as a mask on some pixels of its photo."""
     return _snap(pixels, scene, inside.astype(np.int32), np.zeros(len(inside), np.int32))[0] > 0
+
+
+def _follow(guess: Guess, number: int, owners: Array, parts: Array) -> None:
+    """Move an instance's edge, in place, to where the leaves' outline and the mask network's agree on balance."""
+    if not (boxes := ndimage.find_objects((owners == number).view(np.uint8))):
+        return
+    blur, shape = BLUR * (owners.size / WORKING_PIXELS) ** 0.5, np.array(owners.shape)
+    seen = np.round(guess.window * shape).astype(int)
+    low = np.maximum([side.start - round(3 * blur) for side in boxes[0]], seen[0])
+    high = np.minimum([side.stop + round(3 * blur) for side in boxes[0]], seen[1])
+    if (high <= low).any():
+        return
+    box = ((np.array([low, high]) - seen[0]) / (seen[1] - seen[0]) * guess.logits.shape)[:, ::-1]
+    logits = Image.fromarray(guess.logits.astype(np.float32)).resize(tuple(high - low)[::-1], box=tuple(box.flat))
+    owner, part = (plane[low[0] : high[0], low[1] : high[1]] for plane in (owners, parts))
+    before = owner == number
+    outline = ndimage.gaussian_filter(before * np.float32(2) - 1, blur)
+    after = (np.clip(logits, -MOST_LOGIT, MOST_LOGIT) + OUTLINE_LOGIT * outline > 0) & (before | (owner == 0))
+    if (after & before).any():
+        part[after] = part[*ndimage.distance_transform_edt(~before, return_distances=False, return_indices=True)][after]
+        owner[before], owner[after] = 0, number
 
 
 def _snap(pixels: Array, scene: Scene, owner: Array, part: Array) -> tuple[Array, Array]:
@@ -106,13 +134,14 @@ def _detection(instance: Instance, level: str, inside: Array, tiles: Array, size
         offered = [parts[index] for index in np.flatnonzero(model.parts.levels[level])]
     else:
         offered = [(region, meta_region_name(region)) for region in range(instance.meta_regions.count)]
+    found = tiled_detection(model.name, instance.score, inside, tiles, size, offered)
+    area = pairs.members @ instance.scene.leaves.area
     matches = tuple(
-        PartMatch(parts[part][0], parts[part][1], round(float(alike), 3), round(float(share), 3))
-        for part, alike, share in zip(
-            pairs.left, instance.likeness, instance.found.graph.area[pairs.right], strict=True
-        )
+        PartMatch(*parts[part], round(float(alike), 3), round(float(share), 3))
+        for part, alike, share in zip(pairs.parts, pairs.likeness, area / area.max(), strict=True)
+        if parts[part][1] not in found.missing  # Its region may have gone to a better instance.
     )
-    return replace(tiled_detection(model.category.name, instance.score, inside, tiles, size, offered), matches=matches)
+    return replace(found, matches=matches)
 
 
 def tiled_detection(

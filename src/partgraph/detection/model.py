@@ -1,35 +1,121 @@
-"""A category prepared for matching, and a subgraph of a photo that has been matched with it."""
+"""A category prepared for matching, and what matching a candidate with it gives."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from partgraph.data.category import Category
-from partgraph.data.scene import Array, Scene
-from partgraph.detection.figure_ground import fit
-from partgraph.detection.part_graph import part_graph
-from partgraph.detection.scoring import SOFTNESS, bar, typical_likeness
-from partgraph.detection.subgraphs import Subgraph
-from partgraph.matching.regions import likeness, match_objects, union_graph
-from partgraph.matching.replicator import Match
+from partgraph.data.category import Category, Union
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.detection.candidates import Guess
+from partgraph.detection.cells import cells_of, unpacked
+from partgraph.detection.figure_ground import RIDGE, fit
+from partgraph.detection.layout import fit_layout, measure_layout
+from partgraph.detection.part_graph import Parts, part_graph
+from partgraph.detection.scoring import PRIOR_WEIGHT, SOFTNESS, bar, score, structure_odds, typical_cosine
+from partgraph.detection.subgraphs import subgraph
+from partgraph.matching.regions import PROPERTY_SCALE, likeness, match_objects, union_graph
 
-FULL_COVERAGE = 0.6  # the share of the model that a whole object in any one view is expected to match
-COVERAGE_POWER = 0.15  # how gently the fit falls below that, since objects are often partly hidden
+CALIBRATING = 16  # occurrences that are matched to see how well a true object does
+PRIOR_FIT = structure_odds(0.7, 0.3)  # how well it does with a model of no occurrence
+RARE_VIEW = 0.08  # what the cosine with single occurrences counts less than that with their mean
+BLURRED = 1.5  # patches' worth of ground that an object's descriptor takes in, which matters for a small one
 NEARER = 0.6  # A lookalike wins below this share of the distance to the category: one thing proves less than many.
+FULL_COVERAGE = 0.6  # without descriptors, the share of the model that an object in any one view is expected to match
+COVERAGE_POWER = 0.15  # how gently the likeness falls below that, since objects are often partly hidden
+PRIOR_VARIANCE = 0.15  # of the properties, summed, in a model of no occurrence
+
+
+@dataclass(frozen=True)
+class Correspondence:
+    """The match of a candidate with a category. The whole object comes first."""
+
+    parts: Array  # (pairs,) places in the model's parts
+    members: Array  # (pairs, leaves) bool: the region that each matched
+    likeness: Array  # (pairs,) of that region and the part, in [0, 1]
+    kind: float  # log-odds that it is of the category
+    structure: float = 0  # what the match adds to the log-odds that it is one whole object
+    fit: float = np.inf  # the same before that of the category's occurrences is taken off
+
+
+class LayoutMatcher:
+    """Matches by descriptors, and by where the parts lie in a sample of the occurrences."""
+
+    def __init__(self, category: Category, parts: Parts) -> None:
+        sample = [unpacked(cells) for cells in category.sample]
+        self._layout, self._lookalikes = measure_layout(sample, parts.cores), category.figure_ground.lookalikes
+        self._fine, self._coarse = (np.flatnonzero(parts.levels[level]) for level in ("fine", "coarse"))
+        self._descriptors, self._seen = (
+            unit(parts.union.descriptors),
+            unit(np.array([c.area @ c.tokens for c in sample])),
+        )
+        fits = [fit_layout(self._layout, cells) for cells in sample[:CALIBRATING]]
+        usual = np.median([structure_odds(one.coverage, one.distortion) for one in fits])
+        self._usual = float(np.average([usual, PRIOR_FIT], weights=[len(sample), PRIOR_WEIGHT]))
+        self._bar = bar(typical_cosine(parts.union.descriptors[0], parts.union.occurrences))
+
+    def likeness(self, looks: Array) -> Array:
+        """Return how like the category each of some whole objects is: like its mean, or like two of its occurrences."""
+        second = np.sort(looks @ self._seen.T)[..., -min(2, len(self._seen))]
+        return np.maximum(looks @ self._descriptors[0], second - RARE_VIEW)
+
+    def kind(self, look: Array, patches: float = np.inf) -> float:
+        """Return the log-odds that an object with this descriptor, and of this size, is of the category."""
+        alike, lookalike = self.likeness(look), (self._lookalikes @ look).max(initial=-1)
+        return float(min(alike - self._bar / (1 + BLURRED / patches), 1 - lookalike - NEARER * (1 - alike)) / SOFTNESS)
+
+    def __call__(self, scene: Scene, inside: Array) -> Correspondence:
+        cells, cell = cells_of(scene, inside)
+        found, look = fit_layout(self._layout, cells), unit(cells.area @ cells.tokens)
+        regions = {0: np.ones(len(cells.area), bool)} | dict(zip(self._fine[found.parts], found.members, strict=True))
+        alike = {0: self.likeness(look)} | dict(zip(self._fine[found.parts], found.likeness, strict=True))
+        # A coarse part is the union of the matched regions that are most like it.
+        coarse = np.array([part for part in self._coarse if part in regions or part not in self._fine], int)
+        if len(coarse):
+            holder = coarse[((found.members * cells.area) @ cells.tokens @ self._descriptors[coarse].T).argmax(axis=1)]
+            for part in set(holder.tolist()) - regions.keys():
+                regions[part] = found.members[holder == part].any(axis=0)
+                alike[part] = unit((regions[part] * cells.area) @ cells.tokens) @ self._descriptors[part]
+        members, order = np.zeros((len(regions), len(inside)), bool), sorted(regions)
+        members[:, inside] = np.array([regions[part] for part in order])[:, cell]
+        patches = scene.patches.salience.size * (scene.leaves.area @ inside) / scene.leaves.area.sum()
+        odds, cosines = structure_odds(found.coverage, found.distortion), np.clip([alike[part] for part in order], 0, 1)
+        return Correspondence(np.array(order), members, cosines, self.kind(look, patches), odds - self._usual, odds)
+
+
+class PropertyMatcher:
+    """Matches the photo's own regions by the paper's eight properties, where there are no descriptors."""
+
+    def __init__(self, union: Union) -> None:
+        self._graph, count = union_graph(union), union.support
+        self._importance = count * np.sqrt(self._graph.area)
+        scatter = (union.squares - union.properties * union.mean(union.properties)).sum(axis=1)
+        variance = (scatter + PRIOR_WEIGHT * PRIOR_VARIANCE) / (count - 1 + PRIOR_WEIGHT)
+        self._typical = np.exp(-variance * (1 + 1 / count) / PROPERTY_SCALE**2)
+
+    def likeness(self, looks: Array) -> Array:
+        """Return zeros: nothing is known before the match."""
+        return np.zeros(len(looks))
+
+    def __call__(self, scene: Scene, inside: Array) -> Correspondence:
+        found = subgraph(scene, inside)
+        pairs = match_objects(self._graph, 0, found.graph, found.root)
+        alike, weights = likeness(self._graph, found.graph)[pairs.left, pairs.right], self._importance[pairs.left]
+        covered = min(1, weights.sum() / self._importance.sum() / FULL_COVERAGE)
+        fitting = np.average(alike, weights=weights) * covered**COVERAGE_POWER
+        kind = (fitting - bar(np.average(self._typical[pairs.left], weights=weights))) / SOFTNESS
+        return Correspondence(pairs.left, found.members[pairs.right], alike, kind)
 
 
 class Model:
     """A category, prepared for matching."""
 
-    def __init__(self, category: Category) -> None:
-        self.category = category
+    def __init__(self, category: Category, ridge: float = RIDGE) -> None:
+        self.category, self.name = category, category.name
         self.parts = part_graph(category.union, category.part_names)
-        self.graph = union_graph(self.parts.union)
-        self.weights = fit(category.figure_ground)
-        self.typical = typical_likeness(self.parts.union)
-        self.importance = self.parts.union.support * np.sqrt(self.graph.area)
-        self.whole = self.graph.descriptors[0]
+        self.weights = fit(category.figure_ground, ridge)
+        self.whole = unit(category.union.descriptors[0]).astype(np.float32)
+        self.typical = float(typical_cosine(category.union.descriptors[0], category.union.occurrences))
+        self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(self.parts.union)
 
 
 @dataclass(frozen=True)
@@ -40,38 +126,16 @@ class MetaRegions:
 
 @dataclass(frozen=True)
 class Instance:
-    """A subgraph of a scene that has been matched with a model."""
+    """A candidate that has been matched with a model."""
 
     scene: Scene
     model: Model
-    inside: Array  # (leaves,) the subgraph, and any scraps of figure that it has taken in
-    found: Subgraph
-    match: Match  # from the model's parts to the subgraph's nodes
-    likeness: Array  # (pairs,)
-    fit: float  # their weighted mean
-    kind: float  # log-odds that it is of the category
-    single: float = np.inf  # log-odds that it is one whole object
+    inside: Array  # (leaves,) bool
+    match: Correspondence
+    whole: float  # log-odds that it is one whole object
+    guess: Guess | None = None  # the mask network's, if it agrees
     meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
 
     @property
-    def agreement(self) -> float:
-        """Matched edges for each node."""
-        return float(self.match.agreement.sum() / len(self.found.graph))
-
-    @property
     def score(self) -> float:
-        return float(expit(-np.logaddexp(-self.kind, -self.single)))
-
-
-def verify(scene: Scene, model: Model, found: Subgraph) -> Instance:
-    """Match a subgraph, and judge it by how much matches and how well."""
-    pairs = match_objects(model.graph, 0, found.graph, found.root)
-    alike, weights = likeness(model.graph, found.graph)[pairs.left, pairs.right], model.importance[pairs.left]
-    covered = min(1, weights.sum() / model.importance.sum() / FULL_COVERAGE)
-    fitting = np.average(alike, weights=weights) * covered**COVERAGE_POWER
-    typical = np.average(model.typical[pairs.left], weights=weights)
-    whole = found.graph.descriptors[found.root]
-    lookalike = (model.category.figure_ground.lookalikes @ whole).max(initial=-1)
-    lead = (1 - lookalike) - NEARER * (1 - whole @ model.whole)
-    kind = min(fitting - bar(typical), lead) / SOFTNESS
-    return Instance(scene, model, found.inside, found, pairs, alike, fitting, kind)
+        return score(self.whole, self.match.kind)

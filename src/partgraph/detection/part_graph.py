@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from partgraph.data.category import PartTree, Union, select
-from partgraph.data.scene import Array, Scene, unit
-from partgraph.detection.census import census
+from partgraph.data.scene import Array, unit
 from partgraph.detection.cores import merged
 
 COVER = 0.78  # A level has the fewest parts that, on average, cover this share of what all its nodes do.
@@ -17,14 +16,8 @@ SELDOM = 0.15  # A part that no coarse part held in this share of its occurrence
 
 @dataclass(frozen=True)
 class Parts(PartTree):
-    looks: dict[str, Array]  # (parts of the level, width) the token that stands for each
-    shares: dict[str, Array]  # (parts of the level,) of an object
-    counted: Array  # (parts,) bool: the fine level as matching alone makes it, in which each wheel is a part
+    cores: Array  # (parts of the fine level, width) the token that stands for each
     cored: bool  # whether the fine level is that of the cores
-
-    def census(self, scene: Scene, members: Array) -> tuple[Array, Array]:
-        descriptors = unit(self.union.descriptors[self.counted]).astype(np.float32)
-        return census(scene, descriptors, self.union.area[self.counted], members)
 
 
 def part_graph(union: Union, named: Collection[int] = ()) -> Parts:
@@ -40,14 +33,12 @@ def part_graph(union: Union, named: Collection[int] = ()) -> Parts:
     often = union.adjacent / np.minimum(support, support[:, None]) >= USUALLY
     neighbours = union.strength / np.maximum(union.adjacent, 1) * often
     levels = {"coarse": coarse, "fine": fine}
-    looks = {level: unit(union.descriptors[chosen]) for level, chosen in levels.items()}
-    shares = {level: area[chosen] for level, chosen in levels.items()}
-    mass = union.cores[:, -1].sum()
-    if cored := bool(mass > union.occurrences / 2):  # Occurrences that were stored in format 2 have added none.
+    looks = unit(union.descriptors[fine])
+    if cored := bool(union.cores[:, -1].sum() > union.occurrences / 2):  # Those of format 2 have added none.
         cores = merged(union.cores, np.isin(union.ids, list(named)) & ~coarse)
         levels["fine"] = kept = cores[:, -1] > 0
-        looks["fine"], shares["fine"] = cores[kept, :-1] / cores[kept, -1:], cores[kept, -1] / mass
-    return Parts(union, holds.argmax(axis=0), neighbours, levels, looks, shares, fine, cored)
+        looks = cores[kept, :-1] / cores[kept, -1:]
+    return Parts(union, holds.argmax(axis=0), neighbours, levels, looks, cored)
 
 
 def _level(counts: Array, area: Array) -> Array:

@@ -5,6 +5,7 @@ angle at which it does so most, and the photo is described again, in full, at th
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -26,14 +27,15 @@ def turned_scenes(pixels: Array, upright: Scene, models: Sequence[Model | Prospe
     """The scene at each other angle at which something in it looks most like one of the models."""
     if not upright.patches.tokens.shape[2] or not models:
         return []
-    members, wholes = upright.tree.members, np.array([model.whole / model.typical[0] for model in models])
-    least = np.array([least_likeness(model) / model.typical[0] for model in models])
-    glances = (Scene("", upright.leaves, turned(pixels, angle, backbone, GLANCE), upright.tree) for angle in ANGLES)
+    members, wholes = upright.tree.members, np.array([model.whole / model.typical for model in models])
+    least = np.array([least_likeness(model) / model.typical for model in models])
+    glances = (replace(upright, patches=turned(pixels, angle, backbone, GLANCE)) for angle in ANGLES)
     fits = np.array([glance.looks @ wholes.T for glance in glances])
     fits = (fits * (fits >= least)).max(axis=2)
     best = [fits[:, region].argmax() for region in disjoint(members, fits.max(axis=0)) if fits[:, region].any()]
     angles = [ANGLES[index] for index in dict.fromkeys(best) if index][:MOST_ANGLES]
-    return [scene_of(upright.key, upright.leaves, turned(pixels, angle, backbone, PATCHES)) for angle in angles]
+    patches = {angle: turned(pixels, angle, backbone, PATCHES) for angle in angles}
+    return [replace(scene_of(upright.key, pixels, upright.leaves, own), angle=angle) for angle, own in patches.items()]
 
 
 def turned(pixels: Array, angle: int, backbone: Backbone, count: int) -> Patches:
@@ -45,8 +47,8 @@ def turned(pixels: Array, angle: int, backbone: Backbone, count: int) -> Patches
     offsets = ((np.indices(grid).reshape(2, -1).T + 0.5) / grid - 0.5) * pixels.shape[:2]
     cosine, sine = np.cos(np.radians(angle)), np.sin(np.radians(angle))
     places = offsets @ [[cosine, sine], [-sine, cosine]] / canvas.shape[:2] + 0.5
-    tokens, salience, binding = (sampled(values, places).reshape(*grid, -1) for values in vars(patches).values())
-    return Patches(tokens, salience[:, :, 0], binding)
+    tokens, salience = (sampled(values, places).reshape(*grid, -1) for values in vars(patches).values())
+    return Patches(tokens, salience[:, :, 0])
 
 
 def disjoint(members: Array, fits: Array) -> list[int]:

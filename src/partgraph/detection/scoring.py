@@ -1,41 +1,50 @@
-"""From how well something fits a category to a score, calibrated on the category's own occurrences."""
+"""From what is measured of a candidate to two log-odds: that it is one whole object, and that it is of a category.
+
+Both are calibrated on the category's own occurrences, so a uniform category is strict and a varied one lenient.
+"""
 
 import numpy as np
 from scipy.special import expit
 
-from partgraph.data.category import Union
 from partgraph.data.scene import Array
-from partgraph.matching.regions import PROPERTY_SCALE
+
+# The log-odds of being one whole object, and what a unit of each measure adds to them.
+USUAL_ODDS = 2.4  # of a candidate that is as the category's occurrences are
+COVERAGE, DISTORTION = 9.0, -4.0  # of the match, less those of the occurrences
+CONFIDENCE, USUAL_CONFIDENCE = 4.0, 0.8  # the IoU that the mask network expects of it
+FOREGROUND, USUAL_FOREGROUND = 2.5, 0.85  # its mean foreground score
+LEAK = -1.5  # the share of its outline that runs through the figure
+SIZE, USUAL_SIZE = 0.35, 0.04  # the logarithm of its share of the photo; the backbone sees little of a small one
 
 PRIOR_LIKENESS, PRIOR_WEIGHT = 0.55, 2  # the cosine expected of two occurrences, counted as so many more of them
-PRIOR_VARIANCE = 0.15  # the same for the summed variance of the properties
-SPREADS = 2.15  # An instance may be this many times as far from the model as its occurrences typically are.
-LEAST_FIT = 0.3  # It needs this fit at least, which unrelated things do not reach,
-MOST_DEMANDED = 0.76  # and at most this share of the typical fit: a few similar photos make a model too strict.
-SOFTNESS = 0.06  # the fit above the bar at which the score is 0.73
+SPREADS = 1.85  # An instance may be this many times as far from the model as its occurrences typically are.
+LEAST_BAR, HIGHEST_BAR = 0.3, 0.69  # Unrelated things stay below the first; related kinds below the second.
+SOFTNESS = 0.06  # the likeness above the bar at which the odds are e to 1
+
+
+def structure_odds(coverage: float, distortion: float) -> float:
+    """Return what a match adds to the log-odds of a whole object, before the usual amount is taken off."""
+    return COVERAGE * coverage + DISTORTION * distortion
+
+
+def outline_odds(confidence: Array, foreground: Array, leak: Array, size: Array) -> Array:
+    """Return the log-odds that each candidate is one whole object, as far as no part has a say."""
+    odds = USUAL_ODDS + CONFIDENCE * (confidence - USUAL_CONFIDENCE) + FOREGROUND * (foreground - USUAL_FOREGROUND)
+    return odds + LEAK * leak + SIZE * np.log(size / USUAL_SIZE)
 
 
 def typical_cosine(sums: Array, count: Array | int) -> Array:
-    """The cosine that one more vector can be expected to have with the sum of `count` unit vectors."""
+    """Return the cosine that one more vector can be expected to have with the sum of `count` unit vectors."""
     pairs = ((sums**2).sum(axis=-1) - count) / count  # the mean cosine of two, times count - 1
     likeness = np.maximum(pairs + PRIOR_WEIGHT * PRIOR_LIKENESS, 0) / (count - 1 + PRIOR_WEIGHT)
     return likeness / np.sqrt((1 + (count - 1) * likeness) / count)
 
 
-def typical_likeness(union: Union) -> Array:
-    """(nodes,) the likeness that a further occurrence of each node can be expected to have with it."""
-    count = union.support
-    if union.descriptors.shape[1]:
-        return typical_cosine(union.descriptors, count)
-    scatter = (union.squares - union.properties * union.mean(union.properties)).sum(axis=1)
-    variance = (scatter + PRIOR_WEIGHT * PRIOR_VARIANCE) / (count - 1 + PRIOR_WEIGHT)
-    return np.exp(-variance * (1 + 1 / count) / PROPERTY_SCALE**2)
-
-
 def bar(typical: float) -> float:
-    """The fit that scores one half, in a category whose occurrences have a typical fit."""
-    return max(LEAST_FIT, min(1 - SPREADS * (1 - typical), MOST_DEMANDED * typical))
+    """Return the likeness that has even odds, in a category whose occurrences have a typical one."""
+    return float(np.clip(1 - SPREADS * (1 - typical), LEAST_BAR, HIGHEST_BAR))
 
 
-def score(fit: float, typical: float) -> float:
-    return float(expit((fit - bar(typical)) / SOFTNESS))
+def score(whole: float, kind: float) -> float:
+    """Return a number from 0 to 1 that is below one half if either log-odds is against."""
+    return float(expit(-np.logaddexp(-whole, -kind)))

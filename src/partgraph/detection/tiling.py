@@ -2,36 +2,37 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from partgraph.data.scene import Array, Leaves
 from partgraph.detection.cores import nearness
 from partgraph.detection.model import Instance
 
-REGION_VOTE = 0.02  # what lying in a part's matched region adds to a leaf's cosine with that part
+REGION_VOTE = 0.02  # what lying in a part's matched region adds to a leaf's nearness to that part
 DIFFUSION_STEPS = 16  # Votes spread this many leaves through a plain surface, so that parts end at the photo's edges.
 FAINT_EDGE = 2.5  # CIELAB units a pixel, at which a border lets a quarter through; panels of one colour have such
 OWN_VOTE = 0.15  # what a leaf's own vote weighs at each step, in pixels of open border
-TRACE = 0.3  # of its usual size; an unmatched part that wins less of an instance is missing
 
 
 def tile(instance: Instance, level: str) -> Array:
-    """(leaves,) the place in one level of the part that each leaf of an instance belongs to, or -1 outside it.
+    """Return (leaves,) the place in one level of the part that each leaf of an instance belongs to, or -1 outside it.
 
-    Matched regions need not cover the instance, so each leaf weighs the region that it lies in with its own look.
+    The parts are those that were matched. Each has its region, give or take the photo's edges, and what no part matched
+    goes to the region that it is most like, as a second wheel does.
     """
-    scene, model, inside, pairs = instance.scene, instance.model, instance.inside, instance.match
-    area, centre = scene.leaves.area[inside], scene.leaves.centre[inside]
-    level_parts = np.flatnonzero(model.parts.levels[level])
-    votes = scene.spread[inside] @ nearness(scene.patches.flat, model.parts.looks[level])
-    _, matched, nodes = np.intersect1d(level_parts, pairs.left, return_indices=True)
-    for place, members in zip(matched, instance.found.members[pairs.right[nodes]][:, inside], strict=True):
-        distance = np.linalg.norm(centre - centre[members].mean(axis=0), axis=1) / np.sqrt(area.sum())
-        votes[:, place] += REGION_VOTE * members + 1e-3 / (1 + distance)  # Without descriptors, nearness decides.
-    votes = _diffused(scene.leaves, inside, votes)
-    won = np.bincount(votes.argmax(axis=1), area, len(level_parts)) / area.sum()
-    offered = np.union1d(matched, np.flatnonzero((won >= TRACE * model.parts.shares[level]) | (won == won.max())))
+    scene, inside, found = instance.scene, instance.inside, instance.match
+    _, places, pairs = np.intersect1d(
+        np.flatnonzero(instance.model.parts.levels[level]), found.parts, return_indices=True
+    )
+    if not len(places):
+        return np.where(inside, 0, -1)
+    members, leaves = found.members[pairs], scene.leaves
+    centres = members @ leaves.moments[:, 1:3] / (members @ leaves.area)[:, None]
+    distance = cdist(leaves.centre[inside], centres) / np.sqrt(leaves.area @ inside)
+    votes = scene.spread[inside] @ nearness(scene.patches.flat, scene.pool(members))
+    votes += REGION_VOTE * members[:, inside].T + 1e-3 / (1 + distance)  # Without descriptors, distance decides.
     tiles = np.full(len(inside), -1)
-    tiles[inside] = offered[votes[:, offered].argmax(axis=1)]
+    tiles[inside] = places[_diffused(leaves, inside, votes).argmax(axis=1)]
     return tiles
 
 

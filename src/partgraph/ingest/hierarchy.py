@@ -1,6 +1,6 @@
 """The steps of ingest, joined: from pixels to a scene, and from a tree of its regions to a hierarchy."""
 
-from partgraph.data.scene import Hierarchy, Leaves, Patches, Photo, Scene, Tree, spread
+from partgraph.data.scene import Array, Hierarchy, Leaves, Patches, Photo, Scene, Tree, spread
 from partgraph.ingest.leaves import find_leaves, working_copy
 from partgraph.ingest.properties import region_properties
 from partgraph.ingest.segmentation_tree import project, segment
@@ -10,14 +10,14 @@ from partgraph.networks.backbone import Backbone
 
 def analyse(photo: Photo, backbone: Backbone) -> Scene:
     """The scene of a photo: its leaves, its patches and its segmentation tree."""
-    return scene_of(photo.key, find_leaves(working_copy(photo.pixels)), backbone(photo.pixels))
+    return scene_of(photo.key, photo.pixels, find_leaves(working_copy(photo.pixels)), backbone(photo.pixels))
 
 
-def scene_of(key: str, leaves: Leaves, patches: Patches) -> Scene:
+def scene_of(key: str, pixels: Array, leaves: Leaves, patches: Patches) -> Scene:
     """The scene of these leaves and patches, with the tree that is built over them."""
     to_leaves = spread(leaves, patches)
     tree = segment(leaves, to_leaves @ project(patches.flat), to_leaves @ patches.salience.ravel())
-    return Scene(key, leaves, patches, tree)
+    return Scene(key, leaves, patches, tree, pixels)
 
 
 def describe(scene: Scene, tree: Tree) -> Hierarchy:

@@ -1,118 +1,180 @@
 """Object discovery as graph matching (Ahuja and Todorovic, section 4.1).
 
-Each photo's hierarchy is matched with those of a few similar photos. A region recurs as far as it finds good
-partners. Grass and sky recur too, but stand out nowhere: so every match is weighted by the salience of both its
-regions, and only what both recurs and stands out is an occurrence.
+Each photo offers a few candidates that look like objects. Their subgraphs are matched with those of the nearest
+candidates in other photos, and within each photo the candidates compete for the support that they get from those. What
+wins in many photos, and matches across them, is a category: grass recurs but is no object, and a bystander is an object
+but does not recur.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from skimage.filters import threshold_otsu
 
-from partgraph.data.scene import Array, Hierarchy, Scene, unit
-from partgraph.matching.regions import RegionGraph, match_photos, region_graph
-from partgraph.matching.replicator import Match
+from partgraph.data.scene import Array, Scene, saturated, unit
+from partgraph.detection.candidates import (
+    SMALLEST_OBJECT,
+    Guess,
+    Prompter,
+    agreement,
+    distinct,
+    large_pieces,
+    prompt_leaves,
+    stacked,
+)
+from partgraph.detection.outline import Outliner
+from partgraph.detection.subgraphs import Subgraph, subgraph
+from partgraph.ingest.segmentation_tree import project
+from partgraph.matching.regions import match_objects
+from partgraph.networks.mask_network import MaskNetwork
 
-PARTNERS = 4  # Each photo is matched with this many, so the work is linear in photos.
-LINKED = 0.25  # Two photos show the same thing if this share of what stands out in them matches,
-LINKED_RELATIVE = 0.65  # and this share of what the closer partners of each reach.
 FEWEST_PHOTOS = 3  # that show an object, for it to recur
+PROMPTS, BOXES = 32, 4  # in a photo: points where it is salient, and the boxes of its salient pieces
+SAME_OBJECT = 0.6  # IoU from which the less meritorious of two candidates is dropped
+SALIENT = 0.8  # of the photo's mean salience, that a candidate needs
+SURROUNDINGS = 3  # leaves, the width of the ring that it is compared with
+CONTENDERS = 5  # candidates of each photo that are matched,
+PARTNERS = 5  # each with so many others, so that the work is linear in photos
+STEPS = 6  # of the competition within photos
+LINKED = 0.25  # Two winners show the same thing if this share of their graphs matches,
+LINKED_RELATIVE = 0.65  # and this share of what the closer partners of each reach.
+FURTHER = 0.05  # the mean merit that a further category needs; scraps of the ground stay under it
+UNMOVED = 0.88  # the cosine of two photos' tokens at one place, from which nothing has moved there
+STILL = 0.03  # the salience that is left to what never moves before a fixed camera
 
-Mapper = Callable[..., Iterable]  # `map`, or the like of an executor's
+type Mapper = Callable[..., Iterable]  # `map`, or the like of an executor's
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """A photo, prepared for matching."""
+class Survey:
+    """What may be an object in a photo, whatever its category. The most meritorious candidate comes first."""
 
     scene: Scene
-    graph: RegionGraph
-    members: Array  # (nodes, leaves) bool
-    salience: Array  # (nodes,) in [0, 1]
+    guesses: list[Guess]
+    members: Array  # (candidates, leaves) bool
+    merit: Array  # (candidates,) how much each is like an object that the photo is of
+    looks: Array  # (candidates, width) unit vectors
+    taken: Array  # (leaves,) bool: the objects that have a category
 
-    @property
-    def signature(self) -> Array:
-        """One vector for what stands out, by which partners are shortlisted."""
-        looks = self.graph.descriptors if self.graph.descriptors.shape[1] else self.graph.properties - 0.5
-        return unit((self.salience**2 * np.sqrt(self.graph.area)) @ looks)
-
-    def on_leaves(self, values: Array) -> Array:
-        """Average the nodes' values on each leaf, the small nodes counting most."""
-        weights = self.graph.area**-0.5
-        return (values * weights) @ self.members / (weights @ self.members)
+    def without(self, taken: Array) -> Survey:
+        """Return the survey less the candidates that lie mostly on these leaves."""
+        area, taken = self.scene.leaves.area, taken | self.taken
+        free = (self.members & taken) @ area < self.members @ area / 2
+        return replace(self, members=self.members[free], merit=self.merit[free], looks=self.looks[free], taken=taken)
 
 
-def sighting(scene: Scene, hierarchy: Hierarchy) -> Sighting:
-    graph, pieces = region_graph(hierarchy)
-    members = pieces.astype(np.float32) @ hierarchy.tree.members > 0
-    area = scene.leaves.area
-    return Sighting(scene, graph, members, members @ (scene.salience * area) / (members @ area))
+def survey_all(scenes: Sequence[Scene], network: MaskNetwork | None, mapper: Mapper = map) -> list[Survey]:
+    """Return the survey of each photo. Where several come from a fixed camera, only what moves is salient."""
+    return list(mapper(partial(survey, network), scenes, movement(scenes)))
 
 
-def discover(photos: Sequence[Sighting], known: int, mapper: Mapper = map) -> dict[int, Array]:
-    """The photos that show the dominant recurring object, each with its nodes' recurrence in [0, 1].
-
-    The last `known` photos are known to show the object: only what matches them is found, and they are left out.
-    """
-    pairs = shortlist(np.array([photo.signature for photo in photos]), known)
-    graphs = [[photos[pair[side]].graph for pair in pairs] for side in (0, 1)]
-    matches = dict(zip(pairs, mapper(match_photos, *graphs), strict=True))
-    likeness = np.zeros((len(photos), len(photos)))
-    for (one, other), found in matches.items():
-        likeness[one, other] = likeness[other, one] = _likeness(photos[one], photos[other], found)
-    best = np.sort(likeness, axis=1)[:, -2:].mean(axis=1)
-    linked = likeness >= np.maximum(LINKED, LINKED_RELATIVE * np.maximum(best[:, None], best))
-
-    recurrence = [np.zeros(len(photo.graph)) for photo in photos]
-    for (one, other), found in matches.items():
-        if linked[one, other]:
-            votes = found.affinity * np.sqrt(photos[one].salience[found.left] * photos[other].salience[found.right])
-            recurrence[one][found.left] += votes / linked[one].sum()
-            recurrence[other][found.right] += votes / linked[other].sum()
-
-    new = len(photos) - known
-    _, group = connected_components(linked, directed=False)
-    if known:
-        chosen = np.isin(group, group[new:])
-    else:
-        figure = [linked[i].any() and not _is_backdrop(photo, recurrence[i]) for i, photo in enumerate(photos)]
-        figures, sizes = np.bincount(group, figure), np.bincount(group)
-        merit = np.bincount(group, best * figure) * (figures >= np.maximum(FEWEST_PHOTOS, sizes / 2))
-        chosen = (group == merit.argmax()) & (merit.max() > 0)
-    return {int(index): recurrence[index] for index in np.flatnonzero(chosen[:new])}
+def movement(scenes: Sequence[Scene]) -> list[Array]:
+    """Return (patches,) for each photo: 1, or STILL where most of the other photos from its camera look the same."""
+    tokens, found = [unit(project(scene.patches.flat)) for scene in scenes], []
+    for scene, own in zip(scenes, tokens, strict=True):
+        grid = scene.patches.salience.shape
+        others = [t for s, t in zip(scenes, tokens, strict=True) if s.patches.salience.shape == grid and t is not own]
+        unmoved = np.array([np.vecdot(own, other) > UNMOVED for other in others]).reshape(-1, len(own))
+        unmoved = unmoved[unmoved.mean(axis=1) > 0.5]
+        found.append(np.where(2 * unmoved.sum(axis=0) > max(len(unmoved), FEWEST_PHOTOS - 1), STILL, 1))
+    return found
 
 
-def shortlist(signatures: Array, known: int) -> list[tuple[int, int]]:
-    """Pair each new photo with its nearest, and with the nearest of the `known` ones, which come last."""
-    new = len(signatures) - known
-    similarity = signatures[:new] @ signatures.T
-    np.fill_diagonal(similarity, -np.inf)
-    nearest = np.argsort(-similarity, axis=1, kind="stable")[:, : min(PARTNERS, len(signatures) - 1)]
-    if known:
-        nearest = np.column_stack([nearest, new + similarity[:, new:].argmax(axis=1)])
-    return sorted({(min(one, int(other)), max(one, int(other))) for one in range(new) for other in nearest[one]})
+def survey(network: MaskNetwork | None, scene: Scene, moving: Array) -> Survey:
+    """Return a photo's candidates: its salient pieces, and the network's guesses wherever it is salient."""
+    leaves = scene.leaves
+    salience = saturated(scene.spread @ (scene.patches.salience.ravel() * moving), leaves.area)
+    pieces, guesses = large_pieces(leaves, Outliner(leaves)(salience))[:BOXES], []
+    if network:
+        prompter = Prompter(network, scene, np.ones(len(leaves), bool))
+        guesses = prompter.at_points(prompt_leaves(scene, salience**2 + 0.01, PROMPTS)) + prompter.in_boxes(pieces)
+    members = stacked(leaves, [*pieces, *(guess.inside for guess in guesses)])
+    merit = _merit(scene, salience, members) * (
+        agreement(leaves, members, guesses).max(axis=1) ** 0.5 if guesses else 1
+    )
+    order = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
+    order = order[distinct(leaves, members[order], SAME_OBJECT)]
+    looks = unit(scene.pool(members[order]))
+    return Survey(scene, guesses, members[order], merit[order], looks, np.zeros(len(leaves), bool))
 
 
-def recurring_belief(photo: Sighting, recurrence: Array) -> Array:
-    """(leaves,) about 1 on the subgraph that recurs, and 0 off it."""
-    values, area = photo.on_leaves(recurrence), photo.scene.leaves.area
-    if np.ptp(values) < 1e-6:
-        return np.zeros(len(values))
-    counts, bounds = np.histogram(values, 64, weights=area)
-    threshold = threshold_otsu(hist=(counts, (bounds[1:] + bounds[:-1]) / 2))
-    high, low = (np.average(values[side], weights=area[side]) for side in (values > threshold, values <= threshold))
-    return 0.5 + (values - threshold) / (high - low)
+def _merit(scene: Scene, salience: Array, members: Array) -> Array:
+    """An object is salient, holds much of what is, differs from its surroundings, and ends within the photo."""
+    leaves = scene.leaves
+    area, held, total = members @ leaves.area + 1e-9, members @ (salience * leaves.area), salience @ leaves.area
+    outline, framed = (
+        (members[:, leaves.edges[:, 0]] != members[:, leaves.edges[:, 1]]) @ leaves.border,
+        members @ leaves.frame,
+    )
+    touching, around = (
+        sparse.coo_array((np.ones(len(leaves.edges), np.float32), leaves.edges.T), (len(leaves),) * 2),
+        members,
+    )
+    for _ in range(SURROUNDINGS):
+        around = around @ (touching + touching.T) > 0
+    contrast = 1 - np.vecdot(unit(scene.pool(members)), unit(scene.pool(around & ~members)))
+    fair = (area >= 2 * SMALLEST_OBJECT * leaves.area.sum()) & (2 * framed <= leaves.frame.sum())
+    fair &= held / area > total / leaves.area.sum() * SALIENT
+    return fair * held / np.sqrt(area * total) * contrast.clip(0) * (outline / (outline + framed + 1)) ** 2
 
 
-def _likeness(one: Sighting, other: Sighting, found: Match) -> float:
-    """How much of what stands out in two photos matches, and how well."""
-    left, right = (photo.salience * np.sqrt(photo.graph.area) for photo in (one, other))
+def discover(surveys: Sequence[Survey], mapper: Mapper = map) -> dict[int, int]:
+    """Return the photos that show the dominant recurring object, each with the place of its candidate."""
+    if sum(bool(len(one.merit)) for one in surveys) < FEWEST_PHOTOS:
+        return {}
+    graphs = [graph for own in mapper(_subgraphs, surveys) for graph in own]
+    photo, place = np.array([(n, k) for n, one in enumerate(surveys) for k in range(len(one.merit[:CONTENDERS]))]).T
+    merit, likeness = np.concatenate([one.merit[:CONTENDERS] for one in surveys]) + 1e-9, np.zeros((len(graphs),) * 2)
+    signatures = np.array([_signature(graph) for graph in graphs])
+    cosines = signatures @ signatures.T
+
+    def compare(among: Array) -> None:
+        pairs = among[shortlist(cosines[np.ix_(among, among)] * merit[among] ** 0.25, photo[among])]
+        one, other = pairs[likeness[*pairs.T] == 0].T
+        values = mapper(graph_likeness, [graphs[n] for n in one], [graphs[n] for n in other])
+        likeness[one, other] = likeness[other, one] = list(values)
+
+    compare(np.arange(len(graphs)))
+    share = merit / np.bincount(photo, merit)[photo]
+    for _ in range(STEPS):
+        share = merit**2 * (likeness**2 @ np.sqrt(share) + 1e-9)
+        share /= np.bincount(photo, share)[photo]
+    compare(winners := np.array([np.argmax(share * (photo == number)) for number in np.unique(photo)]))
+    among = likeness[np.ix_(winners, winners)]
+    best = np.sort(among, axis=1)[:, -2:].mean(axis=1)
+    _, group = connected_components(among >= np.maximum(LINKED, LINKED_RELATIVE * np.maximum(best[:, None], best)))
+    worth = np.bincount(group, best * merit[winners]) * (np.bincount(group) >= FEWEST_PHOTOS)
+    chosen = winners[group == worth.argmax()]
+    if not worth.any() or (any(one.taken.any() for one in surveys) and merit[chosen].mean() < FURTHER):
+        return {}
+    return {int(photo[n]): int(place[n]) for n in chosen}
+
+
+def shortlist(similarity: Array, photo: Array) -> Array:
+    """Return (pairs, 2): each candidate with the most similar one in each of a few other photos."""
+    pairs = set()
+    for one, order in enumerate(np.argsort(-similarity, axis=1, kind="stable")):
+        order = order[photo[order] != photo[one]]
+        for other in order[np.sort(np.unique(photo[order], return_index=True)[1])[:PARTNERS]].tolist():
+            pairs.add((min(one, other), max(one, other)))
+    return np.array(sorted(pairs))
+
+
+def graph_likeness(one: Subgraph, other: Subgraph) -> float:
+    """Return how much of two subgraphs matches, and how well, from 0 to 1."""
+    found = match_objects(one.graph, one.root, other.graph, other.root)
+    left, right = np.sqrt(one.graph.area), np.sqrt(other.graph.area)
     return float(found.affinity @ np.sqrt(left[found.left] * right[found.right]) / np.sqrt(left.sum() * right.sum()))
 
 
-def _is_backdrop(photo: Sighting, recurrence: Array) -> bool:
-    inside = recurring_belief(photo, recurrence) > 0.5
-    return not inside.any() or photo.scene.leaves.is_backdrop(inside)
+def _subgraphs(photo: Survey) -> list[Subgraph]:
+    return [subgraph(photo.scene, inside) for inside in photo.members[:CONTENDERS]]
+
+
+def _signature(found: Subgraph) -> Array:
+    """One vector, by which partners are shortlisted."""
+    graph = found.graph
+    return graph.descriptors[found.root] if graph.descriptors.size else unit(graph.area @ (graph.properties - 0.5))

@@ -1,18 +1,24 @@
 """Findings into a category, and stored evidence into one again."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partgraph.data.category import Category, Evidence, FigureGround, Lesson, Union
+from partgraph.data.category import Category, Cells, Evidence, FigureGround, Lesson, Union
 from partgraph.data.scene import Array, Patches, Scene
+from partgraph.detection.cells import cells_of, packed
 from partgraph.detection.cores import find_cores, with_cores
 from partgraph.detection.figure_ground import figure_shares, with_photo
 from partgraph.detection.subgraphs import Subgraph
 from partgraph.learning.graph_union import add, establish, unite
 
 MOST_LOOKALIKES = 512  # The latest are kept.
+SAMPLE, SAMPLED_IN_PHOTO = (
+    64,
+    4,
+)  # occurrences whose cells a model keeps, and those that one photo offers, at 30 kB each
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,14 @@ def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, lis
     for finding in findings:
         union, occurrences, next_part = unite(union, finding.occurrences, next_part)
         figure = figure_shares(finding.scene, finding.figure)
-        evidence.append(Evidence(finding.scene.key, figure, tuple(occurrences), lesson=finding.lesson))
+        cells = sampled_cells(finding.scene, [found.inside for found in finding.occurrences])
+        evidence.append(Evidence(finding.scene.key, figure, tuple(occurrences), lesson=finding.lesson, cells=cells))
         sums = _with_lookalikes(with_photo(sums, finding.scene.patches, evidence[-1]), evidence[-1])
     union = establish(union)
     cores = find_cores(union, [(one.scene, [found.inside for found in one.occurrences]) for one in findings])
     evidence = [replace(item, cores=own) for item, own in zip(evidence, cores, strict=True)]
-    return replace(category, union=with_cores(union, cores), figure_ground=sums, next_part=next_part), evidence
+    grown = replace(category, union=with_cores(union, cores), figure_ground=sums, next_part=next_part)
+    return replace(grown, sample=with_cells(category.sample, evidence)), evidence
 
 
 def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]], parts: Sequence[int]) -> Category:
@@ -44,14 +52,16 @@ def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]],
 
     A photo that comes without its patches is already counted in the regression of `blank`.
     """
-    union, sums, cores = blank.union, blank.figure_ground, []
+    union, sums, cores, sample = blank.union, blank.figure_ground, [], blank.sample
     for item, patches in evidence:
         cores.append(item.cores)
+        sample = with_cells(sample, [item])
         sums = _with_lookalikes(with_photo(sums, patches, item) if patches else sums, item)
         for occurrence in item.occurrences:
             union = add(union, occurrence, spared=parts)
     established = union.established | np.isin(union.ids, parts)
-    return replace(blank, union=replace(with_cores(union, cores), established=established), figure_ground=sums)
+    union = replace(with_cores(union, cores), established=established)
+    return replace(blank, union=union, figure_ground=sums, sample=sample)
 
 
 def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: Iterable[Evidence]) -> Category:
@@ -60,8 +70,20 @@ def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: I
     for item, patches in gone:
         sums = with_photo(sums, patches, item, sign=-1)
     blank = Union.blank(union.ids[:1], union.descriptors.shape[1])
-    emptied = replace(category, union=blank, figure_ground=replace(sums, lookalikes=sums.lookalikes[:0]))
+    emptied = replace(category, union=blank, sample=(), figure_ground=replace(sums, lookalikes=sums.lookalikes[:0]))
     return refold(emptied, ((item, None) for item in rest), union.ids[union.established].tolist())
+
+
+def sampled_cells(scene: Scene, outlines: Sequence[Array]) -> tuple[Cells, ...]:
+    """Return the packed cells of a photo's largest occurrences; none if it has no descriptors."""
+    largest = sorted(outlines, key=lambda inside: -scene.leaves.area @ inside)[:SAMPLED_IN_PHOTO]
+    return tuple(packed(cells_of(scene, inside)[0]) for inside in largest if scene.patches.tokens.size)
+
+
+def with_cells(sample: Sequence[Cells], evidence: Iterable[Evidence]) -> tuple[Cells, ...]:
+    """Return a sample with more evidence. A checksum draws the lots, so it does not depend on the order of the photos."""
+    every = [*sample, *(cells for item in evidence for cells in item.cells)]
+    return tuple(sorted(every, key=lambda cells: zlib.crc32(cells.tokens.tobytes()))[:SAMPLE])
 
 
 def _with_lookalikes(sums: FigureGround, evidence: Evidence) -> FigureGround:

@@ -162,6 +162,7 @@ def only(finding: Finding, kept: Sequence[Subgraph]) -> Finding:
         return finding
     figure = np.any([np.zeros(len(finding.figure), bool), *(found.inside for found in own)], axis=0)
     known = figure_shares(finding.scene, figure | ~finding.figure) > 127
+    known &= finding.lesson.known if finding.lesson else True
     lesson = Lesson(np.zeros(0, np.uint8), known, finding.scene.patches.flat[:0])
     return replace(finding, figure=figure, occurrences=own, lesson=lesson)
 

@@ -1,10 +1,12 @@
-"""Finding a category's occurrences in a batch of photos, with any degree of supervision.
+"""Finding a category's occurrences in unlabelled photos.
 
-Figures start from what labels say and from what recurs. A few rounds then fit figure against ground on all of them,
-and outline each photo again within the bounds of its labels.
+The first ones are candidates that recur, or that are like the category. A trial model is learned from them and looked
+for in every photo, and what it finds teaches the next. What is like the category and was not chosen is unknown, and
+never ground: or each round would unlearn the objects that the one before had missed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,164 +14,126 @@ import numpy as np
 from partgraph.data.category import Category, Lesson
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
-from partgraph.detection.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure
-from partgraph.detection.outline import Outliner, pieces
-from partgraph.detection.proposals import propose
-from partgraph.detection.scoring import score, typical_cosine
+from partgraph.detection.candidates import large_pieces, stacked
+from partgraph.detection.figure_ground import adapted_belief, figure_shares, fit, with_figure
+from partgraph.detection.model import Model
+from partgraph.detection.outline import Outliner
+from partgraph.detection.scoring import bar, typical_cosine
+from partgraph.detection.screening import plausible
+from partgraph.detection.search import FAINT, divide
 from partgraph.detection.subgraphs import subgraph
-from partgraph.learning.counting import count_occurrences, instructive, looks_of
-from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Sighting, discover, recurring_belief
-from partgraph.learning.folding import Finding
-from partgraph.learning.supervision import Marks
+from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, discover
+from partgraph.learning.folding import Finding, fold
+from partgraph.networks.mask_network import MaskNetwork
 
-ROUNDS = 3  # of outlining and refitting; each takes off some of the halo that salience has around an object
+ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network again
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
-GUIDANCE = 0.45  # the say that the model so far has in a photo's first outline; it cannot start one alone
-FAINTEST = 0.3  # A model of few photos is faint on new ones, so its belief is scaled up, from this peak at least.
-LEAST_CONTRAST = 0.05  # in salience, of a figure against its ground
-BOX_PRIOR = 0.15  # belief that lying in a box adds to standing out
-FULLEST = 0.8  # This quantile of the belief within a box is taken to be on its object.
+SUSPECT = 0.65  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
+FOCUS = 4  # the power of its cosine with the category by which a candidate's merit counts
+MOST_OCCURRENCES = 8  # a photo, so that one crowd does not outvote the rest
+
+type Choice = tuple[Scene, list[Array], Array]  # a photo, its objects, and the leaves that are unknown
 
 
 def find_occurrences(
-    category: Category, photos: Sequence[Sighting], exemplars: Sequence[Sighting], mapper: Mapper = map
+    category: Category, photos: Sequence[Survey], network: MaskNetwork | None, mapper: Mapper = map
 ) -> list[Finding]:
-    """The occurrences of a category in each photo or, for a blank category, those of the dominant recurring object.
-
-    `exemplars` are photos that the category has already learned from.
-    """
-    scenes, outliners = [photo.scene for photo in photos], [Outliner(photo.scene.leaves) for photo in photos]
-    recurrence = discover([*photos, *exemplars], len(exemplars), mapper)
-    beliefs = [
-        recurring_belief(photo, recurrence.get(index, np.zeros(len(photo.graph)))) for index, photo in enumerate(photos)
-    ]
-    tokens = category.union.descriptors.shape[1] > 0
-    if tokens and category.union.occurrences:
-        weights = fit(category.figure_ground, ROUND_RIDGE)
-        beliefs = [_guided(values, belief(weights, scene)) for values, scene in zip(beliefs, scenes, strict=True)]
-    figures = list(mapper(Outliner.__call__, outliners, beliefs))
-    if not tokens:
-        figures = [figure & _stands_out(scene, figure) for scene, figure in zip(scenes, figures, strict=True)]
-    elif category.union.occurrences:  # Many photos of a lookalike must not talk each other in.
-        figures = _conforming(category, scenes, figures, vote=False)
-    for _ in range(ROUNDS if tokens else 0):
-        proposed = _outlined_again(category, scenes, outliners, figures, [None] * len(scenes), mapper)
-        figures = _conforming(category, scenes, proposed, vote=[figure.any() for figure in figures])
-    if not category.union.occurrences and sum(figure.any() for figure in figures) < FEWEST_PHOTOS:
-        figures = [np.zeros_like(figure) for figure in figures]
-    return count_occurrences(category, scenes, figures, mapper)
+    """Return what each photo shows of a category or, for a blank category, of the dominant recurring object."""
+    return _refined(category, photos, _first_choice(category, photos, mapper), network, mapper)
 
 
-def find_marked(
-    category: Category, scenes: Sequence[Scene], marks: Sequence[Marks], mapper: Mapper = map
+def discover_all(
+    blank: Category, photos: Sequence[Survey], network: MaskNetwork | None, mapper: Mapper = map
+) -> Iterator[list[Finding]]:
+    """Yield the findings of the dominant recurring object, then those of the next among what is left, and so on."""
+    while True:
+        first = _first_choice(blank, photos, mapper)
+        if not any(objects for _, objects, _ in first):
+            return
+        yield (findings := _refined(blank, photos, first, network, mapper))
+        photos = [
+            photo.without(np.any([finding.figure, *objects], axis=0))
+            for photo, finding, (_, objects, _) in zip(photos, findings, first, strict=True)
+        ]
+
+
+def _refined(
+    category: Category, photos: Sequence[Survey], first: list[Choice], network: MaskNetwork | None, mapper: Mapper
 ) -> list[Finding]:
-    """The occurrences that labels give. An object that has only a box is outlined within it."""
-    outliners = [Outliner(scene.leaves) for scene in scenes]
-    # A start from the whole box would teach that the ground between an animal's legs is figure.
-    figures = list(mapper(_bounded, [scene.salience + BOX_PRIOR for scene in scenes], outliners, marks))
-    if any(item.complete and item.possible.any() for item in marks):
-        for _ in range(ROUNDS):
-            figures = _outlined_again(category, scenes, outliners, figures, marks, mapper)
-    return list(mapper(_marked_finding, scenes, figures, marks))
-
-
-def find_single_objects(
-    category: Category, photos: Sequence[Sighting], masks: Sequence[Array | None], mapper: Mapper = map
-) -> list[Finding]:
-    """The one object in each photo: that of its mask, on the working copy, or else the one that stands out."""
-    scenes, outliners = [photo.scene for photo in photos], [Outliner(photo.scene.leaves) for photo in photos]
-    figures = [
-        outliner(recurring_belief(photo, photo.salience)) if mask is None else photo.scene.leaves.under(mask)
-        for photo, outliner, mask in zip(photos, outliners, masks, strict=True)
-    ]
-    for _ in range(ROUNDS if category.union.descriptors.shape[1] and any(mask is None for mask in masks) else 0):
-        again = _outlined_again(category, scenes, outliners, figures, [None] * len(scenes), mapper)
-        figures = [new if mask is None else old for old, new, mask in zip(figures, again, masks, strict=True)]
-    findings = []
-    for scene, figure, mask in zip(scenes, figures, masks, strict=True):
-        if not figure.any() or (mask is None and scene.leaves.is_backdrop(figure)):
-            findings.append(Finding(scene, figure, []))
-        else:
-            figure = pieces(scene.leaves, figure)[0] if mask is None else figure
-            findings.append(Finding(scene, figure, [subgraph(scene, figure)]))
+    findings = list(mapper(_found, *zip(*first, strict=True)))
+    for last in np.arange(ROUNDS) == ROUNDS - 1:
+        trial = fold(category, [finding for finding in findings if finding.occurrences])[0]
+        if trial.union.occurrences:
+            findings = list(mapper(partial(_looked_for, Model(trial, ROUND_RIDGE), network if last else None), photos))
+    if not category.union.occurrences and sum(bool(finding.occurrences) for finding in findings) < FEWEST_PHOTOS:
+        return [_found(photo.scene, [], photo.taken) for photo in photos]
     return findings
 
 
-def _stands_out(scene: Scene, figure: Array) -> bool:
-    """Without tokens, the regions of a blank wall match those of anything."""
-    if not figure.any() or scene.leaves.is_backdrop(figure):
-        return False
-    return bool(scene.salience[figure].mean() > scene.salience[~figure].mean() + LEAST_CONTRAST)
+def find_single_objects(category: Category, scenes: Sequence[Scene], masks: Sequence[Array | None]) -> list[Finding]:
+    """Return the one object in each photo: that of its mask, on the working copy, or else the one that stands out."""
+    outliners = [Outliner(scene.leaves) for scene in scenes]
+    figures = [
+        outliner(scene.salience) if mask is None else scene.leaves.under(mask)
+        for scene, outliner, mask in zip(scenes, outliners, masks, strict=True)
+    ]
+    unmasked = [place for place, mask in enumerate(masks) if mask is None]
+    for _ in range(ROUNDS + 1 if category.union.descriptors.size and unmasked else 0):  # Salience has a halo.
+        sums = category.figure_ground
+        for scene, figure in zip(scenes, figures, strict=True):
+            sums = with_figure(sums, scene.patches, figure_shares(scene, figure))
+        weights = fit(sums, ROUND_RIDGE)
+        for place in unmasked:
+            figures[place] = outliners[place](adapted_belief(weights, scenes[place]))
+    for place in unmasked:
+        leaves = scenes[place].leaves
+        largest = [] if leaves.is_backdrop(figures[place]) else large_pieces(leaves, figures[place])[:1]
+        figures[place] = stacked(leaves, largest).any(axis=0)
+    return [
+        Finding(scene, figure, [subgraph(scene, figure)] if figure.any() else [])
+        for scene, figure in zip(scenes, figures, strict=True)
+    ]
 
 
-def _guided(recurring: Array, learned: Array) -> Array:
-    """A keyboard recurs as well as a screen does; only what is already learned says which is meant."""
-    learned = learned / max(np.quantile(learned, 0.99), FAINTEST)
-    return (1 - GUIDANCE) * np.clip(recurring, 0, 1) + GUIDANCE * learned
+def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) -> list[Choice]:
+    """Each photo's scene, its one best candidate if any is like the category, and the leaves that are unknown."""
+    total, count = category.union.descriptors[0], category.union.occurrences
+    chosen = {} if count else discover(photos, mapper)
+    for place, own in chosen.items():
+        total, count = total + photos[place].looks[own], count + 1
+    typical, first = float(typical_cosine(total, max(count, 1))), []
+    for place, photo in enumerate(photos):
+        own = [chosen[place]] if place in chosen else []
+        cosines = photo.looks @ unit(total - photo.looks[own].sum(axis=0))
+        if total.size:
+            worth = photo.merit * cosines**FOCUS * (cosines >= bar(typical))
+            own = [n for n in own if worth[n]] or ([int(worth.argmax())] if worth.any() else [])
+        first.append((photo.scene, list(photo.members[own]), _suspects(photo, unit(total), typical)))
+    return first
 
 
-def _outlined_again(
-    category: Category,
-    scenes: Sequence[Scene],
-    outliners: Sequence[Outliner],
-    figures: list[Array],
-    marks: Sequence[Marks | None],
-    mapper: Mapper,
-) -> list[Array]:
-    """One round: fit figure against ground on the figures so far, and outline every photo with it."""
-    sums = category.figure_ground
-    for scene, figure, item in zip(scenes, figures, marks, strict=True):
-        if item or figure.any():
-            sums = with_figure(sums, scene.patches, figure_shares(scene, figure), _known(scene, item) if item else None)
-    if not sums.gram.any():
-        return figures
-    return list(mapper(partial(_outline, fit(sums, ROUND_RIDGE)), scenes, outliners, marks))
+def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey) -> Finding:
+    scene, area = photo.scene, photo.scene.leaves.area
+    if not plausible(scene, [model]):
+        return _found(scene, [], photo.taken)
+    foreground = adapted_belief(model.weights, scene)
+    found = divide(scene, [model], foreground, Outliner(scene.leaves), network, photo.guesses)
+    objects = [one.inside for one in found.instances if one.score >= THRESHOLD]
+    suspects = _suspects(photo, model.whole, model.typical) & (foreground > FAINT)
+    free = [inside for inside in objects if area @ (inside & photo.taken) < area @ inside / 2]
+    finding = _found(scene, free[:MOST_OCCURRENCES], found.figure | suspects)
+    return replace(finding, figure=stacked(scene.leaves, free).any(axis=0))
 
 
-def _outline(weights: Array, scene: Scene, outliner: Outliner, marks: Marks | None) -> Array:
-    values = adapted_belief(weights, scene)
-    return outliner(values) if marks is None else _bounded(values, outliner, marks)
+def _suspects(photo: Survey, whole: Array, typical: float) -> Array:
+    """The leaves of the regions and the guesses that are rather like the category."""
+    scene = photo.scene
+    finest = np.bincount(scene.tree.parent, minlength=len(scene.tree)) == 0
+    members = stacked(scene.leaves, [*scene.tree.members[finest], *(guess.inside for guess in photo.guesses)])
+    return members[unit(scene.pool(members)) @ whole > SUSPECT * typical].any(axis=0)
 
 
-def _bounded(values: Array, outliner: Outliner, marks: Marks) -> Array:
-    if not (marks.complete and marks.possible.any()):
-        return marks.figure > 0.5
-    for box in marks.boxes:  # A box has an object in it, however unlike the others that is.
-        values = np.where(box, values + max(0, 0.8 - np.quantile(values[box], FULLEST)), values)
-    return outliner(marks.bound(values)) & marks.possible | (marks.figure > 0.5)
-
-
-def _conforming(category: Category, scenes: Sequence[Scene], figures: list[Array], vote: list | bool) -> list[Array]:
-    """Empty each figure that does not look like the category's occurrences and the other figures that `vote`."""
-    looks = looks_of(scenes, figures)
-    voters = looks * np.reshape(vote, (-1, 1))
-    total, count = category.union.descriptors[0] + voters.sum(axis=0), category.union.occurrences + voters.any(1).sum()
-    typical = float(typical_cosine(total, max(count, 1)))
-    fits = (unit(total - voters) * looks).sum(axis=1)
-    return [figure & (score(fitting, typical) >= THRESHOLD) for figure, fitting in zip(figures, fits, strict=True)]
-
-
-def _marked_finding(scene: Scene, figure: Array, marks: Marks) -> Finding:
-    drawn = marks.figure > 0.5
-    objects = np.array([*marks.objects, *(_in_box(scene, figure & ~drawn, box) for box in marks.boxes)], bool)
-    objects = objects.reshape(-1, len(figure))
-    lesson = Lesson(np.frombuffer(marks.digest, np.uint8), _known(scene, marks), unit(scene.pool(marks.wrong)))
-    shares = np.maximum(marks.figure, figure & ~drawn)
-    return Finding(scene, shares, [subgraph(scene, inside) for inside in objects[instructive(scene, objects)]], lesson)
-
-
-def _in_box(scene: Scene, figure: Array, box: Array) -> Array:
-    """Of the objects that reach into a box, the one that fills it from side to side."""
-    if not (figure & box).any():
-        return box
-    if not len(members := propose(scene, figure & box).members):
-        return figure & box
-    extents = np.array([np.ptp(scene.leaves.centre[inside], axis=0).prod() for inside in members])
-    area = members @ scene.leaves.area
-    return members[np.argmin(np.where(extents >= 0.8 * extents.max(), area, np.inf))]
-
-
-def _known(scene: Scene, marks: Marks) -> Array:
-    """(patches,) those that labels speak of."""
-    said = ~marks.others if marks.complete else (marks.figure > 0.5) | ~marks.possible
-    return figure_shares(scene, said) > 127
+def _found(scene: Scene, objects: list[Array], unknown: Array) -> Finding:
+    figure = stacked(scene.leaves, objects).any(axis=0)
+    lesson = Lesson(np.zeros(0, np.uint8), figure_shares(scene, unknown & ~figure) < 128, scene.patches.flat[:0])
+    return Finding(scene, figure, [subgraph(scene, inside) for inside in objects], lesson)

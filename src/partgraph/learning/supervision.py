@@ -1,20 +1,15 @@
-"""Labels of any degree, as bounds on a photo's figure. An unlabelled photo is the case with no bounds."""
+"""The labels of one photo, carried from its pixels to its leaves."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from partgraph.data.annotations import Annotation
 from partgraph.data.mask import Mask
-from partgraph.data.scene import Array, Leaves, Scene
-from partgraph.detection.detection import candidates
-from partgraph.detection.model import Model
-
-SURE = 3.0  # the belief, above 1 or below 0, in what a label says
-NEARLY = 0.1  # the score from which something in an empty photo is remembered as a lookalike
+from partgraph.data.scene import Array, Leaves
 
 
 @dataclass(frozen=True)
@@ -23,15 +18,12 @@ class Marks:
 
     digest: bytes  # Equal labels have equal digests, so that giving them again changes nothing.
     objects: Array  # (objects, leaves) bool: those that have masks
+    undivided: Array  # (objects,) bool: whether each is a piece of a class's mask, and may be several
     boxes: Array  # (objects, leaves) bool: the boxes of those that have none
     wrong: Array  # (things, leaves) bool: what was taken for the category, and is not
     figure: Array  # the share of each leaf that is under a mask
-    possible: Array  # bool: where there may be figure
-    others: Array  # bool: objects of other categories, which count as neither figure nor ground
-    complete: bool  # whether every object of the category is marked
-
-    def bound(self, belief: Array) -> Array:
-        return np.where(self.figure > 0.5, 1 + SURE, np.where(self.possible, belief, -SURE))
+    others: Array  # bool: objects of other categories and boxes of crowds, which are neither figure nor ground
+    empty: bool  # whether the photo has none of the category
 
 
 def mark(
@@ -42,7 +34,7 @@ def mark(
     wrong: Sequence[Mask] = (),
     complete: bool = True,
 ) -> Marks:
-    """`size` is the photo's full size, in which the annotations are."""
+    """Return the marks of a category's `own` labels. `size` is the photo's full size, in which the annotations are."""
     shares = np.array([_cover(leaves, size, item.mask or item.box) for item in own]).reshape(-1, len(leaves))
     masked, single = (
         np.array(flags, bool) for flags in ([a.mask is not None for a in own], [not a.crowd for a in own])
@@ -57,12 +49,12 @@ def mark(
     return Marks(
         hashlib.sha256(repr(said).encode()).digest()[:16],
         inside[masked & single & present],
+        np.array([item.undivided for item in own], bool)[masked & single & present],
         inside[~masked & single & present],
         not_it[not_it.any(axis=1)],
         np.minimum(shares[masked].sum(axis=0), 1),
-        inside[~masked].any(axis=0) if complete else marked | ~not_it.any(axis=0),
-        foreign.any(axis=0) & ~marked,
-        complete,
+        (foreign.any(axis=0) & ~marked) | inside[~masked & ~single].any(axis=0),
+        not own,
     )
 
 
@@ -81,11 +73,3 @@ def _cover(leaves: Leaves, size: tuple[int, int], shape: Mask | tuple[float, flo
         )
         pixels = np.outer(down, across)
     return np.bincount(leaves.labels.ravel(), pixels.ravel(), len(leaves)) / leaves.area
-
-
-def with_lookalikes(model: Model, scene: Scene, marks: Marks) -> Marks:
-    """Add what the model would report in a photo that is known to show none of the category."""
-    if marks.figure.any() or marks.possible.any():
-        return marks
-    misleading = [found.inside for found in candidates(scene, [model], NEARLY) if found.score >= NEARLY]
-    return replace(marks, wrong=np.array(misleading, bool).reshape(-1, len(scene.leaves)))

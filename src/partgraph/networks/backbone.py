@@ -1,9 +1,8 @@
-"""Patch tokens, salience and binding, from DINOv2 or without any network."""
+"""Patch tokens and salience, from DINOv2 or without any network."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from threading import Lock
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from PIL import Image
@@ -11,9 +10,7 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from partgraph.data.scene import Array, Patches, unit
-from partgraph.networks.binding import binding
-from partgraph.networks.runtime import open_network
-from partgraph.networks.weights import network_path
+from partgraph.networks.runtime import Network
 
 PATCH = 14  # pixels a side, fixed by the network
 TRAINED_GRID = 37  # patches a side of its position embeddings
@@ -30,10 +27,10 @@ def load_backbone(name: str, weights: Path | None, threads: int = 1, lazy: bool 
     """A `lazy` one fetches and loads nothing until it is used, which suits a caller that only sends it to workers."""
     if name == "none":
         return plain_patches
-    backbone = Dinov2(name, weights, threads)
+    network = Network(name, weights, threads)
     if not lazy:
-        backbone.session()
-    return backbone
+        network.load()
+    return Dinov2(network)
 
 
 def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
@@ -45,41 +42,19 @@ def fitted(shape: tuple[int, ...], cells: int) -> tuple[int, int]:
 class Dinov2:
     """The last layer's tokens; salience is the attention that the class token pays to each patch."""
 
-    def __init__(self, name: str, weights: Path | None, threads: int) -> None:
-        self._name, self._weights, self._threads, self._lock = name, weights, threads, Lock()
-        self._loaded: Any = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _resident, (self._name, self._weights)
-
-    def session(self) -> Any:
-        with self._lock:
-            if self._loaded is None:
-                self._loaded = open_network(partial(network_path, self._name, self._weights), self._threads)
-            return self._loaded
+    def __init__(self, network: Network) -> None:
+        self._network = network
 
     def __call__(self, pixels: Array, count: int = PATCHES) -> Patches:
-        tokens, salience, middle = self.layers(pixels, count)
-        return Patches(tokens, salience, binding(self._name, middle))
-
-    def layers(self, pixels: Array, count: int = PATCHES) -> tuple[Array, Array, Array]:
-        """On the grid of patches: tokens, salience, and the middle layers that the binding is read from."""
         columns, rows = fitted(pixels.shape, count)
         resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
         cut = np.asarray(resized).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = (cut.reshape(1, rows * columns, -1) - MEAN.repeat(PATCH**2)) / DEVIATION.repeat(PATCH**2)
-        inputs = {"patches": patches, "blend": np.kron(_resampler(rows), _resampler(columns))}
-        tokens, middle, query, keys = (output[0] for output in self.session().run(None, inputs))
+        outputs = self._network(patches=patches, blend=np.kron(_resampler(rows), _resampler(columns)))
+        tokens, query, keys = (output[0] for output in outputs)
         query, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (query, keys))
         salience = softmax(query @ keys.mT, axis=2).mean(axis=0) * rows * columns
-        grid = rows, columns, -1
-        return unit(tokens).reshape(grid), salience.reshape(rows, columns), middle.reshape(grid)
-
-
-@cache
-def _resident(name: str, weights: Path | None) -> Dinov2:
-    """The network travels by name, and a worker loads it once."""
-    return Dinov2(name, weights, threads=1)
+        return Patches(unit(tokens).reshape(rows, columns, -1), salience.reshape(rows, columns))
 
 
 @cache
@@ -95,4 +70,4 @@ def plain_patches(pixels: Array, count: int = PATCHES) -> Patches:
     frame = colour[~ndimage.binary_erosion(np.ones(colour.shape[:2], bool))]
     distance = np.quantile(np.linalg.norm(colour[:, :, None] - frame, axis=3), 0.1, axis=2) + 1
     nothing = np.zeros((*distance.shape, 0), np.float32)
-    return Patches(nothing, (distance / distance.mean()).astype(np.float32), nothing)
+    return Patches(nothing, (distance / distance.mean()).astype(np.float32))

@@ -1,17 +1,20 @@
-"""Fetching the backbone's weights, and keeping the network that is built from them."""
+"""Fetching the networks' weights, and keeping the ONNX graphs that are built from them."""
 
 import errno
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 
 from platformdirs import user_cache_path
+from safetensors.numpy import load
 
 from partgraph.errors import PartgraphError
 from partgraph.files import replacing
 
 FILE = "model.safetensors"
-NETWORK_VERSION = 3  # Raise it when network.py changes, so that cached networks are built again.
+NETWORK_VERSION = 4  # Raise it when a builder changes, so that cached networks are built again.
+ENCODER, DECODER = "sam-encoder", "sam-decoder"  # the two graphs of the mask network
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,16 @@ class Pretrained:
     revision: str
     sha256: str
     megabytes: int
+    place: str = FILE  # within the folder that `--weights` names
 
 
+SAM = Pretrained(
+    "facebook/sam2.1-hiera-tiny",
+    "de431c4043854a71d8101e17995dfe596bf101a5",
+    "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+    156,
+    f"sam2.1-hiera-tiny/{FILE}",
+)
 PRETRAINED = {
     "dinov2-small": Pretrained(
         "facebook/dinov2-with-registers-small",
@@ -35,28 +46,29 @@ PRETRAINED = {
         "7a6f7b3b9fa4b8732e707476a03cd6cdce210048582f21aafb7991c17d98e362",
         346,
     ),
+    ENCODER: SAM,
+    DECODER: SAM,
 }
+# By name, since they import onnx, which only a first run needs.
+BUILDERS = {ENCODER: "sam:build_encoder", DECODER: "sam:build_decoder"}
 
 
 def network_path(name: str, folder: Path | None) -> Path:
-    """The ONNX file of a backbone, built on first use from the weights in `folder` or on Hugging Face."""
+    """Return the ONNX file of a network, built on first use from the weights in `folder` or on Hugging Face."""
     model = PRETRAINED[name]
     if folder is not None and not (folder / FILE).is_file():
         raise PartgraphError(f"{folder} holds no {FILE}; put that file of huggingface.co/{model.repository} there.")
     path = user_cache_path("partgraph") / f"{name}-{model.sha256[:12]}-{NETWORK_VERSION}.onnx"
     if not path.exists():
-        from safetensors.numpy import load
-
-        from partgraph.networks.dinov2 import build_network
-
-        source = folder / FILE if folder else _download(model)
+        build = resolve_name(f"{__package__}.{BUILDERS.get(name, 'dinov2:build_network')}")
+        source = folder / model.place if folder and (folder / model.place).is_file() else _download(model)
         content = source.read_bytes()
         if hashlib.sha256(content).hexdigest() != model.sha256:
             raise PartgraphError(
                 f"{source} is not the {FILE} of {model.repository}; download it again from huggingface.co."
             )
         with replacing(path) as scratch:
-            scratch.write_bytes(build_network(load(content)))
+            scratch.write_bytes(build(load(content)))
     return path
 
 
@@ -68,7 +80,7 @@ def _download(model: Pretrained) -> Path:
     except Exception as error:  # The hub's client lets the errors of its changing HTTP libraries through.
         raise PartgraphError(
             f"The weights of {model.repository} ({model.megabytes} MB) could not be downloaded, as {_why(error)}, "
-            f"pass --weights with a folder that holds its {FILE}, or use --backbone none."
+            f"pass --weights with a folder that holds them as {model.place}, or use --backbone none."
         ) from error
 
 

@@ -40,8 +40,8 @@ def load(tx: Transaction, name: str) -> Stored | None:
             rows.nodes(tx, "Category", pgid=[row["pgid"]]) != [row]
         ):
             return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
-        union, sums = codec.unpack_model(blob or codec.load(tx, revision_id(head.category, head.number)))
-        model = Category(name, union, sums, head.part_names, head.next_part, head.number)
+        union, sums = codec.unpack_model(blob := blob or codec.load(tx, revision_id(head.category, head.number)))
+        model = Category(name, union, sums, head.part_names, head.next_part, head.number, codec.unpack_sample(blob))
         return Stored(row["pgid"], of_kind(model, head.closure, head.texel))
     return None
 

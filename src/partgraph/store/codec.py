@@ -2,22 +2,20 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from partgraph.data.category import Category, Cores, Evidence, FigureGround, Lesson, Occurrence, Union
+from partgraph.data.category import Category, Cells, Cores, Evidence, FigureGround, Lesson, Occurrence, Union
 from partgraph.data.exemplar import Abstraction, Closure, Exemplar
 from partgraph.data.scene import Array, Patches, Scene, unit
 from partgraph.errors import StoreError
 from partgraph.store.engine import Transaction
 
 JPEG_QUALITY = 92
-BINDING_STEPS = 16  # Its elements have a deviation of about 1.
-ATTENTION_SCALE, PLACE_SCALE = 1.4 / 64, 0.15  # for a step of format 2's binding, and for a patch
 OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the fields of evidence that may be None
 
 
@@ -38,7 +36,6 @@ def pack_scene(scene: Scene, pixels: Array) -> bytes:
         leaf_region=scene.tree.leaf_region.astype(np.int16),
         tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
         salience=scene.patches.salience.astype(np.float32),
-        bound=np.round(np.clip(scene.patches.binding * BINDING_STEPS, -127, 127)).astype(np.int8),
     )
 
 
@@ -53,17 +50,7 @@ def unpack_patches(blob: bytes) -> Patches:
     """The backbone's view, from a photo's blob."""
     arrays = _unpack(blob)
     tokens = unit(arrays["tokens"].astype(np.float32))
-    return Patches(tokens, arrays["salience"], _binding(arrays))
-
-
-def _binding(arrays: Mapping[str, Array]) -> Array:
-    """Format 2 has what each patch attends to, which makes a weaker binding with its place. Format 1 has none."""
-    if "bound" in arrays:
-        return arrays["bound"].astype(np.float32) / BINDING_STEPS
-    if "binding" not in arrays:
-        return np.zeros((1, 1, 0), np.float32)
-    places = np.indices(arrays["salience"].shape)
-    return np.dstack([ATTENTION_SCALE * arrays["binding"], *PLACE_SCALE * places]).astype(np.float32)
+    return Patches(tokens, arrays["salience"])
 
 
 def pack_evidence(evidence: Evidence) -> bytes:
@@ -76,7 +63,7 @@ def pack_evidence(evidence: Evidence) -> bytes:
             arrays |= {f"{prefix}_{name}": array for name, array in vars(item).items()}
     if evidence.texel:
         arrays["texel"] = _as_array(evidence.texel)
-    return _pack(figure=evidence.figure, **arrays)
+    return _pack(figure=evidence.figure, **arrays, **_cell_arrays(evidence.cells))
 
 
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
@@ -85,7 +72,7 @@ def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
     optional = {prefix: _optional(kind, prefix, arrays) for prefix, kind in OPTIONAL.items()}
     texel = json.loads(arrays["texel"].tobytes()) if "texel" in arrays else {}
-    return Evidence(photo, arrays["figure"], found, texel=texel, **optional)
+    return Evidence(photo, arrays["figure"], found, texel=texel, cells=_cells(arrays), **optional)
 
 
 def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
@@ -117,7 +104,9 @@ def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
 
 def pack_model(category: Category) -> bytes:
     """Not compressed: sums shrink little, and a search may read a hundred models."""
-    np.savez(buffer := io.BytesIO(), **vars(category.union), **vars(category.figure_ground))
+    np.savez(
+        buffer := io.BytesIO(), **vars(category.union), **vars(category.figure_ground), **_cell_arrays(category.sample)
+    )
     return buffer.getvalue()
 
 
@@ -128,6 +117,27 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
     arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 has no cores.
     union = Union(*(arrays[f.name] for f in fields(Union)))
     return union, FigureGround(*(arrays[f.name] for f in fields(FigureGround)))
+
+
+def unpack_sample(blob: bytes) -> tuple[Cells, ...]:
+    """Return the sample of a model; before format 4 there is none."""
+    return _cells(_unpack(blob))
+
+
+def _cell_arrays(items: Sequence[Cells]) -> dict[str, Array]:
+    """Each field of all the items as one array, and the cells and edges that each item has."""
+    columns = {
+        f"cells_{f.name}": np.concatenate([vars(item)[f.name] for item in items]) for f in fields(Cells) if items
+    }
+    return columns | {"cells": np.array([(len(item.area), len(item.edges)) for item in items])} if items else {}
+
+
+def _cells(arrays: Mapping[str, Array]) -> tuple[Cells, ...]:
+    if "cells" not in arrays:
+        return ()
+    cells, edges = arrays["cells"][:-1].cumsum(axis=0).T
+    columns = [np.split(arrays[f"cells_{f.name}"], edges if f.name == "edges" else cells) for f in fields(Cells)]
+    return tuple(map(Cells, *columns, strict=True))
 
 
 def pack_json(plain: Any) -> bytes:

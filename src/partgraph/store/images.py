@@ -36,9 +36,6 @@ class NewImage:
 class StoredImage:
     key: str
     parent: Array
-    area: Array
-    properties: Array
-    neighbours: Array
     blob: bytes
 
 
@@ -95,12 +92,10 @@ def collected(tx: Transaction, collection: str) -> list[str]:
 
 
 def load(tx: Transaction, keys: list[str]) -> list[StoredImage]:
-    """The region graphs and blobs of those of the photos that the store has."""
+    """The region trees and blobs of those of the photos that the store has."""
     known = set(rows.pgids(tx, "Image", pgid=keys))
     found = ((key, hierarchies.load(tx, key).hierarchy) for key in keys if key in known)
-    return [
-        StoredImage(key, h.tree.parent, h.area, h.properties, h.neighbours, codec.load(tx, key)) for key, h in found
-    ]
+    return [StoredImage(key, h.tree.parent, codec.load(tx, key)) for key, h in found]
 
 
 def regions(tx: Transaction, images: Sequence[Row]) -> list[Row]:

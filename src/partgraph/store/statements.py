@@ -7,10 +7,6 @@ MERGE (s:Store {pgid: 'store'}) ON CREATE SET s.format = $format, s.backbone = $
 
 TAKE_TURN = "MATCH (s:Store {pgid: 'store'}) SET s.writes = s.writes + 1 RETURN s.format AS format"
 
-EXEMPLARS = """
-MATCH (c:Category {pgid: $category})-[r:LEARNED_FROM]->(i:Image) WHERE r.occurrences > 0 AND i.pgid IS NOT NULL
-RETURN i.pgid AS key ORDER BY key LIMIT 8"""
-
 PHOTO_COUNTS = """
 MATCH (c:Category)-[r:LEARNED_FROM]->(i:Image) WHERE c.pgid IS NOT NULL AND i.pgid IS NOT NULL AND r.occurrences > 0
 RETURN c.pgid AS category, count(i) AS photos"""

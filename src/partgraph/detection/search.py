@@ -1,0 +1,150 @@
+"""Detection (Ahuja and Todorovic, section 5): a figure, candidates within it, one match for each, and a choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit, logit
+
+from partgraph.data.scene import Array, Scene, unit
+from partgraph.data.vocabulary import THRESHOLD
+from partgraph.detection.candidates import (
+    SMALLEST_OBJECT,
+    Guess,
+    Prompter,
+    agreement,
+    distinct,
+    ious,
+    large_pieces,
+    prompt_leaves,
+    stacked,
+)
+from partgraph.detection.cores import strangeness
+from partgraph.detection.figure_ground import adapted_belief, belief
+from partgraph.detection.model import Correspondence, Instance, Model
+from partgraph.detection.outline import Outliner
+from partgraph.detection.scoring import USUAL_CONFIDENCE, outline_odds, structure_odds
+from partgraph.detection.screening import plausible
+from partgraph.detection.selection import covered, select, shared_out
+from partgraph.networks.mask_network import MaskNetwork
+
+SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one foreground score.
+STRANGE = 1.5  # the foreground score lost by what is like no part, such as something in front of the object
+SEASONED = 10  # occurrences; to a model of fewer, much of a true object is strange
+SAME_OUTLINE = 0.88  # IoU from which two candidates are one
+SETTLED = structure_odds(0.85, 0)  # A piece of figure that matches this well needs no prompt,
+SCRAPS = 0.1  # and nor does the rest, if it is under this share of the figure.
+PROMPTS, BOXES = 32, 8  # points for a whole figure, and boxes in each of two rounds
+NUDGE = 0.25  # the foreground score that a chosen candidate adds, and that is taken from all else
+FAINT = 0.25  # A second figure lies this much lower. What is found in it alone also scores under this.
+
+
+@dataclass(frozen=True)
+class Division:
+    """A figure, divided into objects."""
+
+    instances: list[Instance]  # the best score first; those that pass have their share of the figure
+    figure: Array
+    guesses: list[Guess]  # all that the mask network has given
+
+
+class Judge:
+    """Scores outlines within one figure. Each is matched once, however often it is offered."""
+
+    def __init__(self, scene: Scene, models: Sequence[Model], foreground: Array, figure: Array) -> None:
+        self.scene, self.models, self.foreground, self.figure = scene, models, foreground.clip(0, 1), figure
+        self._matched: dict[bytes, tuple[Model, Correspondence]] = {}
+
+    def chosen(self, outlines: Sequence[Array], guesses: Sequence[Guess]) -> list[Instance]:
+        """Return the best selection from the hierarchy's outlines and the network's guesses."""
+        leaves, ranked = self.scene.leaves, sorted(guesses, key=lambda guess: -guess.confidence)
+        members = stacked(leaves, [*outlines, *(guess.inside for guess in ranked)])
+        area, vouched = members @ leaves.area, agreement(leaves, members, ranked)
+        confidence = vouched.max(axis=1, initial=0)
+        unasked = members & ~stacked(leaves, [guess.inside for guess in ranked]).any(axis=0)
+        confidence = np.maximum(confidence, USUAL_CONFIDENCE * (unasked @ leaves.area > area / 2))
+        large = area >= SMALLEST_OBJECT * leaves.area.sum()
+        kept = np.flatnonzero(large & ((members & self.figure) @ leaves.area > area / 2))
+        kept = kept[distinct(leaves, members[kept], SAME_OUTLINE)]
+        members, area = members[kept], area[kept]
+        outline = members[:, leaves.edges[:, 0]] != members[:, leaves.edges[:, 1]]
+        length, through = (outline @ np.array([leaves.border, leaves.border * self.figure[leaves.edges].all(1)]).T).T
+        foreground = members @ (self.foreground * leaves.area) / area
+        odds = outline_odds(confidence[kept], foreground, through / (length + 1), area / leaves.area.sum())
+        found = [self._instance(inside, own) for inside, own in zip(members, odds, strict=True)]
+        return [replace(one, guess=self._agreeing(one, ranked)) for one in select(leaves, found)]
+
+    def _instance(self, inside: Array, odds: float) -> Instance:
+        if (key := np.packbits(inside).tobytes()) not in self._matched:
+            rivals = self.models
+            if len(rivals) > 1:
+                look = unit(self.scene.pool(inside[None]))
+                alike = np.array([model.match.likeness(look)[0] for model in rivals])
+                rivals = [rivals[place] for place in np.flatnonzero(alike == alike.max())]
+            tried = [(model, model.match(self.scene, inside)) for model in rivals]
+            self._matched[key] = max(tried, key=lambda pair: pair[1].kind)
+        model, found = self._matched[key]
+        return Instance(self.scene, model, inside, found, odds + found.structure)
+
+    def _agreeing(self, one: Instance, guesses: Sequence[Guess]) -> Guess | None:
+        leaves = self.scene.leaves
+        overlaps = ious(leaves, one.inside[None], stacked(leaves, [guess.inside for guess in guesses]))[0]
+        return next((guess for guess, iou in zip(guesses, overlaps, strict=True) if iou >= SAME_OUTLINE), None)
+
+
+def find_objects(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
+    """Return the instances of the models that score at least `least`, the best first."""
+    if not (models := plausible(scene, models, least)):
+        return []
+    outliner, foreground = Outliner(scene.leaves), foreground_of(scene, models)
+    found = divide(scene, models, foreground, outliner, network)
+    instances = found.instances
+    if least < FAINT:
+        faint = outliner(foreground + FAINT)
+        apart = [piece for piece in large_pieces(scene.leaves, faint) if not (piece & found.figure).any()]
+        weak = Judge(scene, models, foreground, faint).chosen(apart, [])
+        instances = instances + [replace(one, whole=logit(FAINT * expit(one.whole))) for one in weak]
+    return sorted((one for one in instances if one.score >= least), key=lambda one: -one.score)
+
+
+def foreground_of(scene: Scene, models: Sequence[Model]) -> Array:
+    """Return (leaves,) about 1 where any of the models sees figure, and 0 on the ground."""
+    figures = np.array([belief(model.weights, scene) > 0.5 for model in models])
+    count, group = connected_components(ious(scene.leaves, figures, figures) > SAME_FIGURE, directed=False)
+    scores = []
+    for number in range(count):
+        alike = [models[place] for place in np.flatnonzero(group == number)]
+        scores.append(adapted_belief(np.mean([model.weights for model in alike], axis=0), scene))
+        if sum(model.parts.union.occurrences for model in alike) >= SEASONED and all(m.parts.cored for m in alike):
+            scores[-1] -= STRANGE * strangeness(scene, np.concatenate([model.parts.cores for model in alike]))
+    return np.max(scores, axis=0)
+
+
+def divide(
+    scene: Scene,
+    models: Sequence[Model],
+    foreground: Array,
+    outliner: Outliner,
+    network: MaskNetwork | None,
+    guesses: Sequence[Guess] = (),
+) -> Division:
+    """Return the objects in a photo's figure. The network is asked only about what the other candidates explain badly."""
+    leaves, figure, guesses = scene.leaves, outliner(foreground), list(guesses)
+    judge, pieces = Judge(scene, models, foreground, figure), large_pieces(leaves, figure)
+    chosen = judge.chosen(pieces, guesses)
+    open_ = large_pieces(leaves, figure & ~covered(leaves, [one for one in chosen if one.match.fit >= SETTLED]))
+    rest = stacked(leaves, open_).any(axis=0)
+    if network and (share := leaves.area @ rest / max(leaves.area @ figure, 1)) > SCRAPS:
+        prompter, count = Prompter(network, scene, rest), round(PROMPTS * share**0.5 / (1 + bool(guesses)))
+        guesses += prompter.at_points(prompt_leaves(scene, rest, count)) + prompter.in_boxes(open_[:BOXES])
+        chosen = judge.chosen(pieces, guesses)
+        # A box gives a better outline than a point, and what the objects so far leave may be one that they hide.
+        passing = [one for one in chosen if one.whole > 0]
+        hidden = large_pieces(leaves, figure & ~covered(leaves, passing))[:BOXES]
+        guesses += prompter.in_boxes([*hidden, *(one.inside for one in passing[:BOXES])])
+        chosen = judge.chosen(pieces + hidden, guesses)
+    passing = [one for one in chosen if one.score >= THRESHOLD]
+    if guesses and passing:
+        figure = outliner(foreground + NUDGE * (2 * covered(leaves, passing) - 1))
+    return Division(shared_out(leaves, passing, figure) + chosen[len(passing) :], figure, guesses)

@@ -1,0 +1,62 @@
+"""Choosing among candidates that overlap, and sharing the figure among those that are chosen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from partgraph.data.scene import Array, Leaves
+from partgraph.detection.candidates import shared_area, stacked
+from partgraph.detection.model import Instance
+
+CLASH = 0.35  # Two candidates cannot both be chosen if they share this much of the smaller.
+AREA_POWER = 0.75  # Under 1, so that two objects beat the pair that they form; over 0, so that crumbs do not beat one.
+DOUBT = 2.5  # log-odds that are taken off, so that a good candidate is worth more than a fair one
+TRIED = 25  # candidates, the worthiest, that are tried in place of what they clash with
+REACH = 0.25  # against the root of its area, how far from an object the figure around it is taken to be its own
+
+
+def select(leaves: Leaves, candidates: Sequence[Instance]) -> list[Instance]:
+    """Return the compatible candidates that are worth most in all, the best score first."""
+    members = stacked(leaves, [one.inside for one in candidates])
+    common = shared_area(leaves, members, members)
+    area, odds = common.diagonal(), np.array([(one.whole - DOUBT, one.match.kind) for one in candidates]).reshape(-1, 2)
+    chosen = packing(area**AREA_POWER * expit(odds).prod(axis=1), common > CLASH * np.minimum(area, area[:, None]))
+    return sorted((candidates[place] for place in chosen), key=lambda one: -one.score)
+
+
+def packing(worth: Array, clash: Array) -> list[int]:
+    """Return a heavy set of nodes of which no two clash: the greedy one, improved by exchanges. A node clashes with itself."""
+    order = np.argsort(-worth, kind="stable").tolist()
+
+    def filled(chosen: list[int]) -> list[int]:
+        blocked = clash[chosen].any(axis=0)
+        for node in order:
+            if not blocked[node]:
+                chosen, blocked = [*chosen, node], blocked | clash[node]
+        return chosen
+
+    best = filled([])
+    for node in order[:TRIED]:
+        other = filled([node, *(kept for kept in best if not clash[node, kept])])
+        best = other if worth[other].sum() > worth[best].sum() else best
+    return best
+
+
+def covered(leaves: Leaves, instances: Sequence[Instance]) -> Array:
+    """Return the leaves that lie in any of the instances."""
+    return stacked(leaves, [one.inside for one in instances]).any(axis=0)
+
+
+def shared_out(leaves: Leaves, instances: Sequence[Instance], figure: Array, reach: float = REACH) -> list[Instance]:
+    """Return the instances, each with the figure that is nearest to it. Where two overlap, the smaller is in front."""
+    if not instances:
+        return []
+    members = stacked(leaves, [one.inside for one in instances])
+    area, any_ = members @ leaves.area, members.any(axis=0)
+    distance, nearest = KDTree(leaves.centre[any_]).query(leaves.centre)
+    owner = np.where(members, area[:, None], np.inf).argmin(axis=0)[any_][nearest]
+    shares = (owner == np.c_[: len(members)]) & figure & (distance < reach * np.sqrt(area[owner]))
+    return [replace(one, inside=own) if own.any() else one for one, own in zip(instances, shares, strict=True)]
