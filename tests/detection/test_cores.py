@@ -33,9 +33,8 @@ def test_cores_move_to_their_tokens_and_add_up_over_photos(union):
     assert first.sums.tolist() == [[0.75, 0, 0, 0.75], [0, 0.25, 0, 0.25], [0, 0, 0, 0]]
     parts = part_graph(cores.with_cores(union, [first, nothing, second]))
     assert parts.levels["fine"].tolist() == [False, True, True, False]
-    assert parts.looks["fine"].tolist() == [BODY.tolist(), WHEEL.tolist()]
-    assert parts.shares["fine"].tolist() == [0.625, 0.375]
-    assert cores.strangeness(scene, parts.looks["fine"]) == pytest.approx([0, 0, 0, 0, 1])
+    assert parts.cores.tolist() == [BODY.tolist(), WHEEL.tolist()]
+    assert cores.strangeness(scene, parts.cores) == pytest.approx([0, 0, 0, 0, 1])
 
 
 def test_a_category_that_mostly_lacks_cores_keeps_its_matched_parts(union):

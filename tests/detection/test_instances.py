@@ -1,79 +1,25 @@
 """Telling objects apart, and kinds of object."""
 
-from dataclasses import replace
-from itertools import chain, product
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.special import expit
 from skimage import data
-from support.scenes import iou, scene_of
+from support.scenes import iou
 
 from partgraph import PartGraph
 from partgraph.data.scene import unit
-from partgraph.detection.census import census
-from partgraph.detection.mending import mended
-from partgraph.detection.model import Instance
-from partgraph.detection.object_tree import object_tree
-from partgraph.detection.odds import WEIGHTS, division
-from partgraph.detection.proposals import Proposals, propose
 from partgraph.detection.rotations import disjoint, turned
-from partgraph.learning.counting import _recount
+from partgraph.detection.selection import packing
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import sort_into_kinds
 from partgraph.networks.backbone import plain_patches
 
 
-@pytest.mark.parametrize(
-    ("binding", "greys", "figure", "half"),
-    [
-        ([0, 0.1, 0.2, 1, 1.1, 1.2], None, "111111", "111000"),  # by the binding
-        ([0, 0.1, 0.2, 0.3, 0.4, 0.5], [0, 0, 250, 250, 250, 250], "111111", "110000"),  # along a contour
-        ([0, 0.1, 0.2, 0.3, 0.4, 0.5], None, "101111", "100000"),  # across a gap
-    ],
-)
-def test_the_last_merge_joins_two_objects(binding, greys, figure, half):
-    scene, figure, half = scene_of("012345", binding, greys), *(np.array(list(row)) == "1" for row in (figure, half))
-    tree = object_tree(scene, np.array([half, figure & ~half]) if not figure.all() else figure[None])
-    halves = tree.members[:-1][tree.parent[:-1] == len(tree.parent) - 1]
-    assert sorted(halves.tolist()) == sorted([half.tolist(), (figure & ~half).tolist()])
-
-
-def test_census_finds_each_part_once_in_one_object_and_twice_in_two():
-    parts = np.eye(2)
-    scene = scene_of("0123", parts[[0, 1, 0, 1]])
-    repetition, coverage = census(scene, parts, np.ones(2), np.array([[1, 1, 0, 0], [1, 1, 1, 1], [1, 0, 0, 0]], bool))
-    assert repetition[:2] == pytest.approx([0, 1 / 1.25], abs=1e-6)  # variances of 1 within a part, and 1.25 in all
-    assert coverage == pytest.approx([1, 1, 0.5**0.5])
-
-
 def test_disjoint_takes_the_best_that_still_fits():
     members = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 0], [0, 0, 1]], bool)
     assert disjoint(members, np.array([2, 1, 3, 0])) == [2, 3]
-
-
-def cuts(parent, node):
-    children = np.flatnonzero(parent == node).tolist()
-    below = [list(chain(*choice)) for choice in product(*(cuts(parent, child) for child in children))]
-    return [[node]] * (node < len(parent)) + below * bool(children)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_division_is_the_best_of_all_cuts(seed):
-    rng = np.random.default_rng(seed)
-    parent, merit = rng.integers(np.arange(1, 13), np.minimum(np.arange(5, 17), 13)), rng.normal(0.3, 1, 12)
-    assert division(parent, merit) == sorted(max(cuts(parent, 12), key=lambda cut: merit[cut].sum()))
-
-
-def test_purity_and_leak_of_two_bound_pairs():
-    """Within a pair the log-odds of one object are 4, and between the pairs they are 0."""
-    proposals, sure = propose(scene_of("0123", [0, 0, 2, 2]), np.ones(4, bool)), expit(4)
-    first, pair, both = (proposals.members.tolist().index([True] * n + [False] * (4 - n)) for n in (1, 2, 4))
-    assert proposals.parent[[first, pair, both]].tolist() == [pair, both, 7]
-    assert proposals.measures["purity"][[first, pair, both]] == pytest.approx([sure, sure, (sure + 0.5) / 2])
-    leaks = [(sure + 1) / (2 * sure + 1), 1 / (2 * sure + 1), 0]
-    assert proposals.measures["leak"][[first, pair, both]] == pytest.approx(leaks)
 
 
 def objects(rng, identity, parts, count):
@@ -118,30 +64,36 @@ def test_overlapping_coins_come_out_one_by_one(coins):
     assert all(max(iou(mask, truth) for mask in found) > 0.75 for truth in truths)
 
 
-@pytest.mark.parametrize(("halves", "expected"), [([[1, 1, 0, 0], [0, 0, 1, 1]], [0, 1]), ([[1, 1, 0, 0]], [1])])
-def test_a_recount_divides_a_pair_but_keeps_what_would_only_crumble(halves, expected):
-    looks, members = np.eye(2), np.array([*halves, [1, 1, 1, 1]], bool)
-    parts = SimpleNamespace(census=lambda scene, sets: census(scene, looks, np.ones(2), sets))
-    parent = np.array([len(halves)] * len(halves) + [len(members)])
-    measures = dict.fromkeys(WEIGHTS, np.zeros(len(members))) | {"prior": np.ones(len(members))}
-    proposals = Proposals(members, parent, measures)
-    assert _recount(parts, scene_of("0123", looks[[0, 1, 0, 1]]), proposals, [len(halves)]) == expected
+def test_packing_is_valid_and_near_the_best():
+    subsets, shares = np.array(list(product([False, True], repeat=10))), []
+    for rng in map(np.random.default_rng, range(50)):
+        worth, clash = rng.random(10), np.triu(rng.random((10, 10)) < 0.35, 1)
+        best = (subsets @ worth)[~((subsets @ clash) & subsets).any(axis=1)].max()
+        chosen = packing(worth, clash | clash.T | np.eye(10, dtype=bool))
+        assert len(set(chosen)) == len(chosen) and not clash[np.ix_(chosen, chosen)].any()
+        shares.append(worth[chosen].sum() / best)
+    assert min(shares) > 0.85 and np.mean(shares) > 0.99
 
 
-@pytest.mark.parametrize(
-    ("parts", "binding", "count"),
-    [
-        ([0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 1, 1], 1),  # It has the part that the other lacks, and is bound to it.
-        ([0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 3, 3], 2),  # It is not bound.
-        ([0, 1, 2, 2, 0, 1], [0, 0, 0, 0, 1, 1], 2),  # It repeats the other's parts.
-    ],
-)
-def test_a_limb_joins_its_object_and_a_neighbour_does_not(parts, binding, count):
-    looks, scene = np.eye(3), scene_of("012345", np.eye(3)[parts])
-    scene = replace(scene, patches=replace(scene.patches, binding=np.reshape(binding, (1, 6, 1))))
-    model = SimpleNamespace(parts=SimpleNamespace(census=lambda scene, sets: census(scene, looks, np.ones(3), sets)))
-    body = np.arange(6) < 4
-    found = [Instance(scene, model, inside, None, None, None, 1, 9, 9) for inside in (~body, body)]
-    objects = mended(scene, np.ones(6, bool), found)
-    assert len(objects) == count
-    assert np.sum([one.inside for one in objects], axis=0).tolist() == [1] * 6
+def test_packing_gives_up_a_pair_for_its_two_objects():
+    assert sorted(packing(np.array([3, 2, 2]), np.array([[1, 1, 1], [1, 1, 0], [1, 0, 1]], bool))) == [1, 2]
+
+
+def test_no_part_is_both_matched_and_missing(coins):
+    graph, picture = PartGraph(coins.store), data.coins()[153:].copy()
+    picture[:, 40::60] = picture[:, 41::60] = picture[20:38] = 60  # Some parts are hidden.
+    for level in ("fine", "coarse"):
+        found = graph.detect(picture, level=level, threshold=0).photos[0].detections
+        assert any(one.missing for one in found) or level == "coarse"
+        for one in found:
+            matched, drawn = {match.name for match in one.matches}, {part.name for part in one.parts}
+            assert not (matched | drawn) & set(one.missing)
+            assert drawn <= matched
+
+
+def test_a_lower_threshold_adds_weak_candidates_and_changes_no_other(coins):
+    graph, picture = PartGraph(coins.store), data.coins()[153:].copy()
+    picture[:, 310:] = data.camera()[60:210, 200:274]
+    usual, every = (graph.detect(picture, **own).photos[0].detections for own in ({}, {"threshold": 0}))
+    assert 10 <= len(usual) < len(every)
+    assert tuple(one for one in every if one.score >= 0.5) == usual

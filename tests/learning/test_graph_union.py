@@ -55,9 +55,11 @@ def test_typical_cosine_predicts_that_of_new_vectors():
     assert typical_cosine(vectors[:40].sum(axis=0), 40) == pytest.approx(measured, abs=0.01)
 
 
-def test_the_shortlist_is_linear_and_holds_each_photos_nearest():
+def test_the_shortlist_is_linear_and_holds_each_candidates_nearest_in_another_photo():
     signatures = unit(np.random.default_rng(0).normal(size=(60, 8)))
-    pairs = shortlist(signatures, known=0)
+    photo, similarity = np.arange(60) // 3, signatures @ signatures.T
+    pairs = shortlist(similarity, photo).tolist()
     assert len(pairs) <= PARTNERS * 60
-    for one, other in enumerate((signatures @ signatures.T - 9 * np.eye(60)).argmax(axis=1)):
-        assert (min(one, other), max(one, other)) in pairs
+    assert all(photo[one] != photo[other] for one, other in pairs)
+    for one, other in enumerate((similarity - 9 * (photo == photo[:, None])).argmax(axis=1)):
+        assert sorted([one, other]) in pairs

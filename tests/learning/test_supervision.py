@@ -56,15 +56,13 @@ def showing(graph, name):
     return {row["photo"]: row["occurrences"] for row in graph.query("learned-from", {"category": name})}
 
 
-def test_marks_bound_the_belief():
+def test_marks_are_carried_to_the_leaves():
     leaves = leaves_of("012 345")
     box, other = Annotation("a", (0, 0, 40, 20), None), Annotation("b", (40, 20, 20, 20), None)
     marks = mark(leaves, (60, 40), [box], [other])  # The photo is twice the size of its leaves.
     assert marks.boxes.tolist() == [[True, True, False, False, False, False]]
     assert marks.others.tolist() == [False, False, False, False, False, True]
-    assert (marks.bound(np.full(6, 0.7)) > 0.5).tolist() == marks.boxes[0].tolist()
-    assert not mark(leaves, (60, 40), []).possible.any()
-    assert mark(leaves, (60, 40), [], complete=False).possible.all()
+    assert not marks.empty and mark(leaves, (60, 40), [], [other]).empty
 
 
 @pytest.mark.parametrize(("seeds", "boxes"), [([0], False), (range(4), False), (range(4), True)])

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.numpy import load_file
@@ -9,7 +8,6 @@ from skimage import data
 from partgraph.data.scene import unit
 from partgraph.networks import weights
 from partgraph.networks.backbone import load_backbone
-from partgraph.networks.binding import LAYERS, binding, load_probe
 
 SMALL = weights.PRETRAINED["dinov2-small"]
 
@@ -52,11 +50,3 @@ def test_int8_tokens_agree_with_float32():
         load_file(hf_hub_download(SMALL.repository, weights.FILE, revision=SMALL.revision)), pixels
     )
     assert (load_backbone("dinov2-small", None)(pixels).flat * unit(expected)).sum(axis=1).mean() > 0.985
-
-
-@pytest.mark.parametrize(("name", "width"), [("dinov2-small", 384), ("dinov2-base", 768)])
-def test_every_backbone_has_a_probe_that_orders_its_quarters(name, width):
-    bound = binding(name, np.zeros((3, 5, len(LAYERS) * width), np.float32))
-    down, across = load_probe(name)["place"]
-    assert bound.shape[:2] == (6, 10)
-    assert bound[4, 7] - bound[0, 1] == pytest.approx(2 * down + 3 * across, abs=1e-4)

@@ -24,8 +24,8 @@ from partgraph.data.category import Category, Occurrence
 from partgraph.data.detections import Detection, PhotoDetections
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Hierarchy, Tree, unit
-from partgraph.detection.detection import candidates
 from partgraph.detection.screening import least_likeness
+from partgraph.detection.search import find_objects
 from partgraph.learning.graph_union import add, establish
 from partgraph.relations.context import placement
 from partgraph.relations.similarity import boxed_region, distinct_regions, subtree
@@ -148,21 +148,22 @@ def test_the_taxonomy_follows_learning_and_rollback(coins):
 def test_skipping_reads_few_models_and_changes_no_result(coins):
     graph = PartGraph(shutil.copytree(coins.store, "store"))
     keys = {row["photo"]: row["key"] for row in graph.query("photos")}
-    gravel, table = (restore(i)[0] for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
+    gravel, table = (restore(i) for i in graph._store.read(partial(images.load, keys=[keys[n] for n in NEW])))
     # The zoo looks like what these photos have least of. An arbitrary axis can be as like a region as screening asks.
     tokens = unit(np.concatenate([gravel.patches.flat, table.patches.flat]).astype(float))
     stock(graph, ZOO, axes=np.linalg.eigh(tokens.T @ tokens).eigenvectors.T)
     lazy, eager = (graph._store.read(partial(ModelCache, store=store)) for store in (graph._store, None))
     for prospect, model in zip(lazy.looks(), eager.looks(), strict=True):
-        assert np.array_equal(prospect.whole, model.whole) and prospect.typical[0] == pytest.approx(model.typical[0])
+        assert np.array_equal(prospect.whole, model.whole) and prospect.typical == pytest.approx(model.typical)
     graph.rename("coin", "disc")  # The search goes on under the old name.
     assert (
         max((table.looks @ item.whole).max() / least_likeness(item) for item in lazy.looks() if item.name in ZOO) < 0.5
     )
-    assert (lazy.models(gravel, 0.5), candidates(gravel, eager.models(gravel, 0.5), 0.5)) == ([], [])
+    assert (lazy.models(gravel, 0.5), find_objects(gravel, eager.models(gravel, 0.5), None, 0.5)) == ([], [])
     assert [model.category.name for model in lazy.models(table, 0.5)] == ["coin"]
     few, every = (
-        [(one.score, one.fit) for one in candidates(table, shelf.models(table, 0.5), 0.5)] for shelf in (lazy, eager)
+        [(one.score, one.whole) for one in find_objects(table, shelf.models(table, 0.5), None, 0.5)]
+        for shelf in (lazy, eager)
     )
     assert few == every and len(few) >= 12
 

@@ -9,15 +9,13 @@ with a part named "rim", twelve saved detections in coins.png and two verdicts t
 "dot"; and a saved search.
 """
 
-import io
 import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from math import dist
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pytest
 from support import textures
 from support.scenes import iou, toy, write_toys
@@ -26,7 +24,7 @@ from support.stores import command, contents
 from partgraph import PartGraph
 from partgraph.commands.demo import write_demo_photos
 from partgraph.commands.upkeep import migrate
-from partgraph.store import codec, statements
+from partgraph.store import categories, statements
 from partgraph.store.schema import FORMAT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -57,6 +55,12 @@ def old(request, address):
     for statement in TO_FORMAT_1:
         request.getfixturevalue("server").run(statement)
     return address
+
+
+def sample(graph, name):
+    return [
+        cells.tokens.tobytes() for cells in graph._store.read(partial(categories.require, name=name)).category.sample
+    ]
 
 
 def test_format_1_opens_whole(imported, tmp_path):
@@ -107,9 +111,10 @@ def test_format_3_opens_whole(graph, tmp_path):
     assert len(graph.query("similar", {"photo": "coins-2-0.png"})) == 2
     assert len(graph.query("meta-regions", {"category": "pyramid"})) > 1
     new = write_demo_photos(tmp_path)[1]
+    assert sample(graph, "coin") == sample(old, "coin") != []
     assert [len(photo.detections) for photo in graph.detect(new).photos] == [0, 12, 0]
     graph.rollback("coin", 1)
-    assert "rim" not in graph.category_graph("coin")
+    assert "rim" not in graph.category_graph("coin") and sample(graph, "coin")
     assert graph.detect(new / "coins.png").instances == 12
     assert graph.check() == []
 
@@ -141,12 +146,3 @@ def test_a_kill_during_a_migration_loses_nothing(imported, request):
         process.kill()
         process.communicate()
         assert contents(PartGraph(store)) == contents(imported)
-
-
-def test_a_photo_of_format_2_keeps_a_binding():
-    """Of three patches in a row, the first two attend to the same things."""
-    file, attention = io.BytesIO(), np.array([[[64, 0], [64, 0], [0, 64]]], np.int8)
-    np.savez(file, tokens=attention, salience=np.ones((1, 3), np.float32), binding=attention)
-    first, second, third = codec.unpack_patches(file.getvalue()).binding[0]
-    assert dist(first, second) == pytest.approx(0.15)
-    assert dist(second, third) ** 2 == pytest.approx(2 * 1.4**2 + 0.15**2)

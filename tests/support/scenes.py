@@ -48,6 +48,6 @@ def iou(one, other):
 
 
 def scene_of(drawing, tokens, greys=None):
-    """One patch for each digit of a drawing; `tokens` has a row for each, and serves as the binding too."""
+    """One patch for each digit of a drawing; `tokens` has a row for each."""
     grid = np.reshape(tokens, (len(drawing.split()), len(drawing.split()[0]), -1)).astype(np.float32)
-    return Scene("", leaves_of(drawing, greys), Patches(grid, np.ones(grid.shape[:2]), grid), None)
+    return Scene("", leaves_of(drawing, greys), Patches(grid, np.ones(grid.shape[:2])), None, None)
