@@ -1,4 +1,4 @@
-"""Whole-object guesses, as sets of a hierarchy's leaves: pieces of a figure, and the mask network's answers to prompts."""
+"""Whole-object guesses, as sets of leaves: pieces of a figure, and the mask network's answers to prompts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -137,7 +137,7 @@ def _detection(instance: Instance, level: str, inside: Array, tiles: Array, size
     found = tiled_detection(model.name, instance.score, inside, tiles, size, offered)
     area = pairs.members @ instance.scene.leaves.area
     matches = tuple(
-        PartMatch(*parts[part], round(float(alike), 3), round(float(share), 3))
+        PartMatch(*parts[int(part)], round(float(alike), 3), round(float(share), 3))
         for part, alike, share in zip(pairs.parts, pairs.likeness, area / area.max(), strict=True)
         if parts[part][1] not in found.missing  # Its region may have gone to a better instance.
     )

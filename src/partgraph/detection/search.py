@@ -129,7 +129,7 @@ def divide(
     network: MaskNetwork | None,
     guesses: Sequence[Guess] = (),
 ) -> Division:
-    """Return the objects in a photo's figure. The network is asked only about what the other candidates explain badly."""
+    """Return the objects in a photo's figure. The network is asked only about what other candidates explain badly."""
     leaves, figure, guesses = scene.leaves, outliner(foreground), list(guesses)
     judge, pieces = Judge(scene, models, foreground, figure), large_pieces(leaves, figure)
     chosen = judge.chosen(pieces, guesses)

@@ -28,7 +28,10 @@ def select(leaves: Leaves, candidates: Sequence[Instance]) -> list[Instance]:
 
 
 def packing(worth: Array, clash: Array) -> list[int]:
-    """Return a heavy set of nodes of which no two clash: the greedy one, improved by exchanges. A node clashes with itself."""
+    """Return a heavy set of nodes of which no two clash: the greedy one, improved by exchanges.
+
+    A node clashes with itself.
+    """
     order = np.argsort(-worth, kind="stable").tolist()
 
     def filled(chosen: list[int]) -> list[int]:

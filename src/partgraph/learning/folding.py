@@ -15,10 +15,8 @@ from partgraph.detection.subgraphs import Subgraph
 from partgraph.learning.graph_union import add, establish, unite
 
 MOST_LOOKALIKES = 512  # The latest are kept.
-SAMPLE, SAMPLED_IN_PHOTO = (
-    64,
-    4,
-)  # occurrences whose cells a model keeps, and those that one photo offers, at 30 kB each
+SAMPLE = 64  # occurrences whose cells a model keeps, at 30 kB each
+SAMPLED_IN_PHOTO = 4  # those that one photo offers
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def sampled_cells(scene: Scene, outlines: Sequence[Array]) -> tuple[Cells, ...]:
 
 
 def with_cells(sample: Sequence[Cells], evidence: Iterable[Evidence]) -> tuple[Cells, ...]:
-    """Return a sample with more evidence. A checksum draws the lots, so it does not depend on the order of the photos."""
+    """Return a sample with more evidence. A checksum draws the lots, so the order of the photos does not matter."""
     every = [*sample, *(cells for item in evidence for cells in item.cells)]
     return tuple(sorted(every, key=lambda cells: zlib.crc32(cells.tokens.tobytes()))[:SAMPLE])
 

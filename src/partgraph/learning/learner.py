@@ -99,8 +99,8 @@ def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) 
     """Each photo's scene, its one best candidate if any is like the category, and the leaves that are unknown."""
     total, count = category.union.descriptors[0], category.union.occurrences
     chosen = {} if count else discover(photos, mapper)
-    for place, own in chosen.items():
-        total, count = total + photos[place].looks[own], count + 1
+    for place, winner in chosen.items():
+        total, count = total + photos[place].looks[winner], count + 1
     typical, first = float(typical_cosine(total, max(count, 1))), []
     for place, photo in enumerate(photos):
         own = [chosen[place]] if place in chosen else []
