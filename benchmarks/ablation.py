@@ -3,6 +3,7 @@
 import json
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,54 +11,72 @@ import numpy as np
 from common import arguments
 from tasks import MODES, Task
 
-from partgraph.detection import census, object_tree, odds
+from partgraph.detection import layout, model, scoring
+from partgraph.detection.candidates import large_pieces
+from partgraph.detection.outline import Outliner
+from partgraph.learning import learner
 from partgraph.matching.replicator import Edges
 
-THRESHOLD = 0.1  # Low, so that a variant which only shifts all scores loses no recall.
+THRESHOLD = 0.25  # Low, so that a variant which only shifts all scores loses no recall.
 
 
-def edges(containment: int, neighbours: int, weighted: int = 1):
-    """The matcher, in discovery, in the graph-union and in detection, with only some of its edges."""
-    channels = Edges.channels.fget
+def cosine_alone():
+    """The likeness of the whole, weighted as the coverage is, in place of what the match says.
 
-    def fewer(own):
-        return channels(Edges(own.contains * containment, own.neighbours * neighbours, own.strength * weighted))
+    The match still decides where the mask network is prompted, so that the candidates come about in the same way.
+    """
+    matched = model.LayoutMatcher.__call__
 
-    return [patch.object(Edges, "channels", property(fewer))]
+    def by_cosine(matcher, scene, inside):
+        found, typical = matched(matcher, scene, inside), matcher.likeness(matcher.seen).mean()
+        return replace(found, structure=scoring.COVERAGE * (found.likeness[0] - typical))
+
+    return [patch.object(model.LayoutMatcher, "__call__", by_cosine)]
 
 
-def no_borders():
-    """Proposals that are made and judged without the borders that neighbouring regions share."""
+def no_edges():
+    """Parts are matched and counted, wherever they lie."""
+    fitted = layout.fit_layout
     return [
-        patch.object(object_tree, "seams", lambda leaves: np.zeros(len(leaves.border))),
-        patch.dict(odds.WEIGHTS, seam=(0, 0)),
+        patch.object(layout, "_complete", lambda sizes, distances: Edges(*np.zeros((3, *distances.shape)))),
+        patch.object(model, "fit_layout", lambda *given: replace(fitted(*given), distortion=0)),
     ]
 
 
+def salience_alone():
+    """The first occurrences are what stands out most in each photo."""
+
+    def salient(category, photos, mapper):
+        scenes = [photo.scene for photo in photos]
+        pieces = [large_pieces(scene.leaves, Outliner(scene.leaves)(scene.salience))[:1] for scene in scenes]
+        return [(photo.scene, own, photo.taken) for photo, own in zip(photos, pieces, strict=True)]
+
+    return [patch.object(learner, "_first_choice", salient)]
+
+
+# What is taken out while learning, and while detecting
 VARIANTS = {
-    "full model": list,
-    "unweighted neighbours": lambda: edges(1, 1, weighted=0),
-    "no neighbour edges (ST)": lambda: edges(1, 0),
-    "no edges in matching": lambda: edges(0, 0),
-    "nor borders in proposals": lambda: edges(0, 0) + no_borders(),
-    "no census of parts": lambda: [patch.object(census, "FEWEST_PARTS", np.inf)],
+    "full model": (list, list),
+    "a cosine of wholes in place of the match": (list, cosine_alone),
+    "no edges in the match": (list, no_edges),
+    "salience in place of discovery": (salience_alone, list),
 }
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("task", nargs="?", default="hoofed")
-    parser.add_argument("--mode", choices=MODES, default="all")
+    parser.add_argument("task", nargs="?", default="pedestrians")
+    parser.add_argument("--mode", choices=MODES, default="none")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        place = options.shared, options.shared / "data" / options.task, Path(scratch)
-        task = Task(*place, "dinov2-small")
-        for name, patches in VARIANTS.items():
+        task = Task(options.shared, options.shared / "data" / options.task, Path(scratch), "dinov2-small")
+        graph = None
+        for name, (learning, detecting) in VARIANTS.items():
             with ExitStack() as stack:
-                for one in patches():
+                for one in [*learning(), *detecting()]:
                     stack.enter_context(one)
-                print(name, json.dumps(task.run(options.mode, threshold=THRESHOLD)), flush=True)
-        print("--backbone none", json.dumps(Task(*place, "none").run(options.mode, threshold=THRESHOLD)))
+                graph = graph if graph and learning is list else task.learned(options.mode)
+                print(name, json.dumps(task.scored(graph, options.mode, THRESHOLD)), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,15 @@ from collections import defaultdict
 from pathlib import Path
 
 from common import arguments
-from tasks import MODES, Task
+from tasks import HALVES, MODES, Task
 
-TASKS = ("horses", "msrc-*", "voc-*", "parts-car", "objects", "hoofed")
+TASKS = ("horses", "msrc-*", "voc-*", "parts-car", "objects", "hoofed", "pedestrians", "fruit")
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("tasks", nargs="*", default=TASKS, help="names or patterns")
-    parser.add_argument("--mode", action="append", choices=MODES, help="default: all four")
+    parser.add_argument("--mode", action="append", choices=MODES + HALVES, help="default: the first four")
     parser.add_argument("--backbone", default="dinov2-small")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the stores and the overlays")
     options = parser.parse_args()

@@ -10,7 +10,8 @@ from partgraph import NothingToLearnError, PartGraph
 from partgraph.commands import detector
 
 MODES = ("none", "one", "boxes", "all")
-SEVERAL = ("objects", "hoofed")  # tasks with several categories
+HALVES = ("first-half", "second-half")  # Without labels, these learn from half of `test`, and are scored on `train`.
+SEVERAL = ("objects", "hoofed", "fruit")  # tasks with several categories
 
 
 class Task:
@@ -21,20 +22,34 @@ class Task:
         PartGraph(self.work / "ingested", backbone=backbone).ingest(data / "train")
 
     def has(self, mode: str) -> bool:
-        """The truth of parts-car is its parts, which are not categories to learn."""
+        """The truth of parts-* is their parts, which are not categories to learn."""
         return mode == "none" or (
-            self.data.name != "parts-car" and (mode != "one" or (self.data / "one.json").exists())
+            not self.data.name.startswith("parts-") and (mode != "one" or (self.data / "one.json").exists())
         )
 
-    def run(self, mode: str, threshold: float = 0.5) -> dict[str, float]:
-        out = self.work / mode
-        shutil.rmtree(out, ignore_errors=True)
-        graph = PartGraph(shutil.copytree(self.work / "ingested", out / "partgraph.db"))
-        name = "thing" if mode == "none" and self.data.name not in SEVERAL else None
+    def run(self, mode: str) -> dict[str, float]:
+        """The scorer's figures."""
         try:
-            learned = graph.learn(self.data / "train", name=name, labels=self._labels(mode))
+            return self.scored(self.learned(mode), mode)
         except NothingToLearnError:
             return {"iou": 0, "false_alarms": 0, "recall": 0, "categories": 0}
+
+    def learned(self, mode: str) -> PartGraph:
+        """A new store that has learned the task."""
+        shutil.rmtree(self.work / mode, ignore_errors=True)
+        graph = PartGraph(shutil.copytree(self.work / "ingested", self.work / mode / "partgraph.db"))
+        name = "thing" if mode in ("none", *HALVES) and self.data.name not in SEVERAL else None
+        if mode in HALVES:
+            test = sorted((self.data / "test").iterdir())
+            graph.learn(test[: len(test) // 2] if mode == HALVES[0] else test[len(test) // 2 :], name=name)
+        else:
+            graph.learn(self.data / "train", name=name, labels=self._labels(mode))
+        return graph
+
+    def scored(self, graph: PartGraph, mode: str, threshold: float = 0.5) -> dict[str, float]:
+        """The scorer's figures for what a store detects."""
+        out, split = self.work / mode / "out", "train" if mode in HALVES else "test"
+        shutil.rmtree(out, ignore_errors=True)
         analyse = detector.analyse
 
         def remembered(photo, backbone):
@@ -44,10 +59,10 @@ class Task:
 
         detector.analyse = remembered
         try:
-            graph.detect(self.data / "test", out=out, threshold=threshold)
+            graph.detect(self.data / split, out=out, threshold=threshold)
         finally:
             detector.analyse = analyse
-        return score(self.shared, self.data, out) | {"categories": len(learned.categories)}
+        return score(self.shared, self.data, out, split) | {"categories": len(graph.categories())}
 
     def _labels(self, mode: str) -> Path | None:
         if mode != "boxes":

@@ -44,7 +44,7 @@ class LayoutMatcher:
         sample = [unpacked(cells) for cells in category.sample]
         self._layout, self._lookalikes = measure_layout(sample, parts.cores), category.figure_ground.lookalikes
         self._fine, self._coarse = (np.flatnonzero(parts.levels[level]) for level in ("fine", "coarse"))
-        self._descriptors, self._seen = (
+        self._descriptors, self.seen = (
             unit(parts.union.descriptors),
             unit(np.array([c.area @ c.tokens for c in sample])),
         )
@@ -55,7 +55,7 @@ class LayoutMatcher:
 
     def likeness(self, looks: Array) -> Array:
         """Return how like the category each of some whole objects is: like its mean, or like two of its occurrences."""
-        second = np.sort(looks @ self._seen.T)[..., -min(2, len(self._seen))]
+        second = np.sort(looks @ self.seen.T)[..., -min(2, len(self.seen))]
         return np.maximum(looks @ self._descriptors[0], second - RARE_VIEW)
 
     def kind(self, look: Array, patches: float = np.inf) -> float:

@@ -24,7 +24,9 @@ MOST_ALIKE = 0.88  # the mean cosine between two kinds, against that within them
 LEAST_GAP, SURE_GAP = 6.0, 9.0  # Between these, two groups are two kinds only if they show the same parts,
 SAME_PARTS = 0.77  # this well, against how well each group's own objects do;
 COMPARED = 12  # judged by so many objects of each.
-COMPANIONS = 0.7  # Objects in one photo with this cosine are taken for one kind, and count as one sample.
+RECOLOURED = 0.94  # Groups whose parts agree better than this differ only as clothes or paint do, and are one kind.
+SIDE_BY_SIDE, LEAST_GAP_TOGETHER = 0.6, 5.0  # Light and viewpoint do not explain a gap within this share of the photos.
+COMPANIONS = 0.85  # Objects in one photo with this cosine are taken for one kind, and count as one sample.
 
 
 @dataclass(frozen=True)
@@ -104,19 +106,21 @@ def distinct(known: Kind, group: Group) -> bool:
 
 
 def _two_kinds(one: Group, other: Group) -> bool:
-    gap = _gap(one.kind, other.kind, one.occurrences + other.occurrences)
-    if not LEAST_GAP <= gap < SURE_GAP:
-        return gap >= SURE_GAP
+    shared = {photo for photo, _ in one.samples} & {photo for photo, _ in other.samples}
+    together = len(shared) >= SIDE_BY_SIDE * min(one.photos, other.photos)
+    gap = _gap(one.kind, other.kind, one.occurrences + other.occurrences, 1 if together else MOST_ALIKE)
+    if gap < (LEAST_GAP_TOGETHER if together else LEAST_GAP):
+        return False
     left, right = ([_parts(sample[0]) for _, sample in group.samples[:COMPARED]] for group in (one, other))
     left, right = ([unit(parts - parts.mean(axis=0)) for parts in side] for side in (left, right))
     across, within = _shared(left, right) + _shared(right, left), _shared(left, left) + _shared(right, right)
-    return across >= SAME_PARTS * within
+    return across <= RECOLOURED * within and (together or gap >= SURE_GAP or across >= SAME_PARTS * within)
 
 
-def _gap(one: Kind, other: Kind, occurrences: Sequence[Subgraph]) -> float:
+def _gap(one: Kind, other: Kind, occurrences: Sequence[Subgraph], most_alike: float = MOST_ALIKE) -> float:
     """The distance between two kinds, in deviations of an object's own parts along that direction."""
     between, within = one.mean @ other.mean, (one.likeness + other.likeness) / 2
-    if between >= MOST_ALIKE * within:
+    if between >= most_alike * within:
         return 0
     variance = np.mean([np.var(_parts(found) @ unit(one.mean - other.mean)) for found in occurrences])
     return float(np.sqrt(2 * (within - between) / (variance + 1e-12)))
