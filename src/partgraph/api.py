@@ -42,7 +42,7 @@ class PartGraph:
     """A store of photos and categories, and all that can be done with it.
 
     `store` is a folder or a Neo4j address; the default is `$PARTGRAPH_STORE`, or `./partgraph.db`. `backbone`
-    defaults to the store's. `weights` is a folder with the backbone's `model.safetensors`. `jobs` is the number
+    defaults to the store's. `weights` is a folder with the networks' files, as for `--weights`. `jobs` is the number
     of cores to use, `scheduler` the address of a Dask scheduler whose workers do the work instead, and `progress`
     draws bars on standard error.
     """
