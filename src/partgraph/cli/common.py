@@ -43,7 +43,7 @@ Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
 Backbone = Annotated[BackboneName | None, typer.Option(help="Default: the store's, or dinov2-small for a new one.")]
 Weights = Annotated[
     Path | None,
-    typer.Option(help="A folder with the backbone's model.safetensors. Default: $PARTGRAPH_WEIGHTS, or a download."),
+    typer.Option(help="A folder with the networks' weights. Default: $PARTGRAPH_WEIGHTS, or a download."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="The cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(help="tcp://HOST:PORT of a Dask scheduler, whose workers do the work.")]

@@ -28,7 +28,8 @@ from partgraph.networks.mask_network import MaskNetwork
 
 ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network again
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
-SUSPECT = 0.65  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
+SUSPECT = 0.7  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
+OVERLAP = 0.25  # of such a candidate, that may lie on one that was chosen
 FOCUS = 4  # the power of its cosine with the category by which a candidate's merit counts
 MOST_OCCURRENCES = 8  # a photo, so that one crowd does not outvote the rest
 
@@ -108,7 +109,8 @@ def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) 
         if total.size:
             worth = photo.merit * cosines**FOCUS * (cosines >= bar(typical))
             own = [n for n in own if worth[n]] or ([int(worth.argmax())] if worth.any() else [])
-        first.append((photo.scene, list(photo.members[own]), _suspects(photo, unit(total), typical)))
+        objects = list(photo.members[own])
+        first.append((photo.scene, objects, _suspects(photo, unit(total), typical, objects)))
     return first
 
 
@@ -119,18 +121,18 @@ def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey) -> Fin
     foreground = adapted_belief(model.weights, scene)
     found = divide(scene, [model], foreground, Outliner(scene.leaves), network, photo.guesses)
     objects = [one.inside for one in found.instances if one.score >= THRESHOLD]
-    suspects = _suspects(photo, model.whole, model.typical) & (foreground > FAINT)
+    suspects = _suspects(photo, model.whole, model.typical, objects) & (foreground > FAINT)
     free = [inside for inside in objects if area @ (inside & photo.taken) < area @ inside / 2]
     finding = _found(scene, free[:MOST_OCCURRENCES], found.figure | suspects)
     return replace(finding, figure=stacked(scene.leaves, free).any(axis=0))
 
 
-def _suspects(photo: Survey, whole: Array, typical: float) -> Array:
-    """The leaves of the regions and the guesses that are rather like the category."""
-    scene = photo.scene
-    finest = np.bincount(scene.tree.parent, minlength=len(scene.tree)) == 0
-    members = stacked(scene.leaves, [*scene.tree.members[finest], *(guess.inside for guess in photo.guesses)])
-    return members[unit(scene.pool(members)) @ whole > SUSPECT * typical].any(axis=0)
+def _suspects(photo: Survey, whole: Array, typical: float, objects: list[Array]) -> Array:
+    """The leaves of the guesses that are rather like the category, and are not one of its objects with some ground."""
+    scene, area = photo.scene, photo.scene.leaves.area
+    members = stacked(scene.leaves, [guess.inside for guess in photo.guesses])
+    apart = (members & stacked(scene.leaves, objects).any(axis=0)) @ area < OVERLAP * (members @ area)
+    return members[apart & (unit(scene.pool(members)) @ whole > SUSPECT * typical)].any(axis=0)
 
 
 def _found(scene: Scene, objects: list[Array], unknown: Array) -> Finding:
