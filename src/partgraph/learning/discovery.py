@@ -41,7 +41,7 @@ PARTNERS = 5  # each with so many others, so that the work is linear in photos
 STEPS = 6  # of the competition within photos
 LINKED = 0.25  # Two winners show the same thing if this share of their graphs matches,
 LINKED_RELATIVE = 0.65  # and this share of what the closer partners of each reach.
-FURTHER = 0.05  # the mean merit that a further category needs; scraps of the ground stay under it
+LEAST_MERIT = 0.05  # the mean that a category needs; textures and scraps of the ground stay under it
 UNMOVED = 0.88  # the cosine of two photos' tokens at one place, from which nothing has moved there
 STILL = 0.03  # the salience that is left to what never moves before a fixed camera
 
@@ -148,7 +148,7 @@ def discover(surveys: Sequence[Survey], mapper: Mapper = map) -> dict[int, int]:
     _, group = connected_components(among >= np.maximum(LINKED, LINKED_RELATIVE * np.maximum(best[:, None], best)))
     worth = np.bincount(group, best * merit[winners]) * (np.bincount(group) >= FEWEST_PHOTOS)
     chosen = winners[group == worth.argmax()]
-    if not worth.any() or (any(one.taken.any() for one in surveys) and merit[chosen].mean() < FURTHER):
+    if not worth.any() or merit[chosen].mean() < LEAST_MERIT:
         return {}
     return {int(photo[n]): int(place[n]) for n in chosen}
 
