@@ -6,9 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 from support.neo4j_server import OLDEST, Neo4j, missing_tools
+from support.remembering import remembering
 
 from partgraph import PartGraph
 from partgraph.commands.demo import write_demo_photos
+from partgraph.networks.runtime import Network
 
 # A job in the background ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -24,6 +26,22 @@ def clean_environment(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("NEO4J_") or name == "PARTGRAPH_STORE"]:
         monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def remembered_networks(tmp_path_factory):
+    """Yields the networks' own `__call__`."""
+    folder, run = tmp_path_factory.mktemp("answers"), Network.__call__
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Network, "__call__", remembering(run, folder))
+        yield run
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def fresh_networks(remembered_networks, monkeypatch):
+    """For a test whose point is that the networks answer the same again."""
+    monkeypatch.setattr(Network, "__call__", remembered_networks)
 
 
 @pytest.fixture(scope="session")

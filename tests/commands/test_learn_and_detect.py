@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,7 +29,9 @@ def test_finds_each_new_coin_and_nothing_else(coins):
         assert (sum(part.mask.to_array().astype(int) for part in coin.parts) == coin.mask.to_array()).all()
 
 
-def test_both_engines_and_any_number_of_threads_give_the_same(address, coins):
+def test_both_engines_and_any_number_of_threads_give_the_same(address, coins, request):
+    if "://" not in address:  # Once is enough for the networks.
+        request.getfixturevalue("fresh_networks")
     with PartGraph(address, jobs=1) as graph, PartGraph(coins.store) as other:
         for photos in coins.runs:
             graph.learn(photos[::-1], name="coin")
@@ -58,7 +61,7 @@ def test_writes_coco_and_overlays(coins, tmp_path):
 @pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
 def test_outlines_are_at_full_size(tmp_path, backbone):
     graph = PartGraph(backbone=backbone)
-    graph.learn(write_toys(tmp_path / "toys", range(6)), name="toy")
+    graph.learn(write_toys(tmp_path / "toys", range(4)), name="toy")
     photo, truth = toy(99, size=(2001, 1499))
     photo.save("large.png", compress_level=1)
     (found,) = graph.detect("large.png").photos[0].detections
@@ -104,7 +107,9 @@ def test_learning_a_photo_again_changes_nothing(learned, coins, tmp_path):
 
 
 def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path):
-    shutil.copytree(coins.known, "old")
+    Path("old").mkdir()
+    for photo in coins.runs[0]:
+        shutil.copy(photo, "old")
     graph.learn("old", name="coin")
     shutil.rmtree("old")
     before = graph.category_graph("coin")
