@@ -30,6 +30,7 @@ ROUNDS = 2  # of learning a trial model and looking for it; only the last prompt
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
 SUSPECT = 0.7  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
 OVERLAP = 0.25  # of such a candidate, that may lie on one that was chosen
+FRAMED = 0.25  # of the photo's edge, from which it is ground; a plain one takes on the look of what stands on it
 FOCUS = 4  # the power of its cosine with the category by which a candidate's merit counts
 MOST_OCCURRENCES = 8  # a photo, so that one crowd does not outvote the rest
 
@@ -132,6 +133,7 @@ def _suspects(photo: Survey, whole: Array, typical: float, objects: list[Array])
     scene, area = photo.scene, photo.scene.leaves.area
     members = stacked(scene.leaves, [guess.inside for guess in photo.guesses])
     apart = (members & stacked(scene.leaves, objects).any(axis=0)) @ area < OVERLAP * (members @ area)
+    apart &= members @ scene.leaves.frame < FRAMED * scene.leaves.frame.sum()
     return members[apart & (unit(scene.pool(members)) @ whole > SUSPECT * typical)].any(axis=0)
 
 
