@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
@@ -38,7 +39,11 @@ def find_marked(
     marks = list(mapper(partial(_outlined, network), scenes, marks))
     findings = list(mapper(_finding, scenes, marks))
     if network and any(item.undivided.any() for item in marks):
-        marks = list(mapper(partial(_divided, Model(fold(category, findings)[0]), network), scenes, marks))
+        # Each half of the photos is divided by a model of the other, since a pair would vouch for itself.
+        for own, others in permutations([slice(0, None, 2), slice(1, None, 2)]):
+            trial = fold(category, findings[others])[0]
+            trial = trial if trial.union.occurrences else fold(category, findings)[0]
+            marks[own] = mapper(partial(_divided, Model(trial), network), scenes[own], marks[own])
         findings = list(mapper(_finding, scenes, marks))
     return findings
 
