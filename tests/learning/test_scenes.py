@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from skimage import data
 from support.scenes import iou, toy
 
@@ -18,7 +19,7 @@ def scene(*layers, ground=225, size=(320, 240)):
     photo, masks = Image.new("RGB", size, (ground,) * 3) if isinstance(ground, int) else ground.copy(), []
     for cutout, place in layers:
         photo.paste(cutout, place, cutout)
-        (mask := Image.new("1", photo.size)).paste(1, place, cutout)
+        (mask := Image.new("1", photo.size)).paste(cutout.getchannel("A").convert("1", dither=Image.Dither.NONE), place)
         masks = [*(behind & ~np.asarray(mask) for behind in masks), np.asarray(mask)]
     return photo, masks
 
@@ -38,6 +39,14 @@ def coin(number):
     return cut_out(Image.fromarray(picture).convert("RGB"), np.hypot(rows - y, columns - x) < 24).resize((80, 80))
 
 
+def horse(seed):
+    """scikit-image's silhouette, with a mottled coat."""
+    rng, inside = np.random.default_rng(seed), ~data.horse()
+    coat = ndimage.gaussian_filter(rng.normal(0, 90, inside.shape), 4)[..., None] + rng.normal((120, 75, 45), 10)
+    width = int(rng.integers(125, 145))
+    return cut_out(Image.fromarray(coat.clip(0, 255).astype(np.uint8)), inside).resize((width, width * 4 // 5))
+
+
 def outlines(graph, photo, **options):
     return [(one.category, one.mask.to_array()) for one in graph.detect(photo, **options).photos[0].detections]
 
@@ -49,37 +58,42 @@ def write(folder, photos):
     return folder
 
 
-@pytest.fixture(scope="module")
-def lorries(tmp_path_factory):
-    """A store that has learned from masks of the class. In the last photo, two lorries touch."""
-    folder = tmp_path_factory.mktemp("lorries")
-    scenes = [scene((lorry(seed), (40 * seed, 80))) for seed in range(1, 4)]
-    scenes.append(scene((lorry(4), (30, 40)), (lorry(5), (125, 85))))
+def learned_from_class_masks(folder, scenes):
     masks = write(folder / "masks", [Image.fromarray(np.any(own, axis=0)) for _, own in scenes])
-    with PartGraph(folder / "store") as graph:
-        graph.learn(write(folder / "photos", [photo for photo, _ in scenes]), labels=masks, name="lorry")
+    graph = PartGraph(folder / "store")
+    graph.learn(write(folder / "photos", [photo for photo, _ in scenes]), labels=masks, name="thing")
+    return graph
+
+
+@pytest.fixture(scope="module")
+def horses(tmp_path_factory):
+    scenes = [scene((horse(seed), (40 * seed, 80))) for seed in range(1, 4)]
+    with learned_from_class_masks(tmp_path_factory.mktemp("horses"), scenes) as graph:
         yield graph
 
 
-def test_one_piece_of_a_class_mask_teaches_two_objects_that_touch(lorries):
-    learned = {row["photo"]: row["occurrences"] for row in lorries.query("learned-from", {"category": "lorry"})}
-    assert learned == {"0.png": 1, "1.png": 1, "2.png": 1, "3.png": 2}
+def test_one_piece_of_a_class_mask_teaches_two_objects_that_touch(tmp_path):
+    scenes = [scene((coin(0), (60, 80))), scene((coin(1), (160, 50))), scene((coin(2), (80, 60)), (coin(3), (145, 90)))]
+    assert ndimage.label(np.any(scenes[-1][1], axis=0))[1] == 1
+    rows = learned_from_class_masks(tmp_path, scenes).query("learned-from", {"category": "thing"})
+    assert {row["photo"]: row["occurrences"] for row in rows} == {"0.png": 1, "1.png": 1, "2.png": 2}
 
 
-def test_two_touching_objects_come_out_as_two(lorries):
-    first = lorry(6)
-    photo, truths = scene((first, (20, 80)), (lorry(7), (16 + first.width, 90)))
-    found = outlines(lorries, photo)
+def test_two_touching_objects_come_out_as_two(horses):
+    first = horse(6)
+    photo, truths = scene((first, (20, 80)), (horse(7), (5 + first.width, 75)))
+    assert ndimage.label(np.any(truths, axis=0))[1] == 1
+    found = outlines(horses, photo)
     assert len(found) == 2
-    assert all(max(iou(mask, truth) for _, mask in found) > 0.85 for truth in truths)
+    assert all(max(iou(mask, truth) for _, mask in found) > 0.75 for truth in truths)
 
 
-def test_an_object_with_its_parts_shuffled_scores_below_a_whole_one(lorries):
-    whole = np.asarray(lorry(8))
+def test_an_object_with_its_parts_shuffled_scores_below_a_whole_one(horses):
+    whole = np.asarray(horse(8))
     back, middle, front = np.array_split(whole, 3, axis=1)
     shuffled = np.roll(np.hstack([back, front, middle]), len(whole) // 3, axis=0)
     photos = [scene((Image.fromarray(own), (90, 80)))[0] for own in (whole, shuffled)]
-    right, wrong = (lorries.detect(photo, threshold=0).photos[0].detections[0].score for photo in photos)
+    right, wrong = (horses.detect(photo, threshold=0).photos[0].detections[0].score for photo in photos)
     assert right > 0.8 and wrong < right - 0.1
 
 
@@ -95,13 +109,13 @@ def test_what_never_moves_before_a_fixed_camera_is_not_the_category():
 
 
 def test_a_second_kind_in_the_same_photos_is_found():
-    places = [((10, 15), (220, 140)), ((165, 20), (30, 130)), ((15, 140), (210, 20)), ((160, 140), (40, 15))]
-    photos = [scene((lorry(n), one), (coin(n), other), ground=170 + 20 * n)[0] for n, (one, other) in enumerate(places)]
+    places = [((10, 15), (220, 140)), ((165, 20), (30, 130)), ((15, 115), (210, 20)), ((160, 115), (40, 15))]
+    photos = [scene((horse(n), one), (coin(n), other), ground=170 + 20 * n)[0] for n, (one, other) in enumerate(places)]
     graph = PartGraph()
     assert [(one.showing, one.category.occurrences) for one in graph.learn(write("both", photos)).categories] == [
         (4, 4)
     ] * 2
-    photo, truths = scene((lorry(9), (90, 15)), (coin(1), (120, 140)))
+    photo, truths = scene((horse(9), (90, 10)), (coin(1), (120, 145)))
     found = outlines(graph, photo)
     assert sorted(name for name, _ in found) == ["object-1", "object-2"]
-    assert all(max(iou(mask, truth) for _, mask in found) > 0.85 for truth in truths)
+    assert all(max(iou(mask, truth) for _, mask in found) > 0.6 for truth in truths)

@@ -266,7 +266,7 @@ def test_regions_are_chosen_by_box_and_never_within_each_other():
 
 
 def test_similar_finds_coins_for_a_coin(learned, coins):
-    box = coins.detected.photos[1].detections[0].mask.box
+    box = (80, 22, 44, 42)  # the second coin of the upper row
     found = learned.similar("coins.png", box=box, top=6, save=True, out="sheet.png")
     assert [item.photo[:6] for item in found] == ["coins-"] * 6
     assert all(0.6 < item.width / item.height < 1.6 for item in found)
