@@ -9,7 +9,7 @@ from scipy.special import expit
 from partgraph.data.scene import Array
 
 # The log-odds of being one whole object, and what a unit of each measure adds to them.
-USUAL_ODDS = 2.4  # of a candidate that is as the category's occurrences are
+USUAL_ODDS = 2.8  # of a candidate that is as the category's occurrences are
 COVERAGE, DISTORTION = 9.0, -4.0  # of the match, less those of the occurrences
 CONFIDENCE, USUAL_CONFIDENCE = 4.0, 0.8  # the IoU that the mask network expects of it
 FOREGROUND, USUAL_FOREGROUND = 2.5, 0.85  # its mean foreground score

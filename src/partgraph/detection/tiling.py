@@ -18,7 +18,7 @@ def tile(instance: Instance, level: str) -> Array:
     """Return (leaves,) the place in one level of the part that each leaf of an instance belongs to, or -1 outside it.
 
     The parts are those that were matched. Each has its region, give or take the photo's edges, and what no part matched
-    goes to the region that it is most like, as a second wheel does.
+    goes to the part that it is most like, as a second wheel does.
     """
     scene, inside, found = instance.scene, instance.inside, instance.match
     _, places, pairs = np.intersect1d(
@@ -29,7 +29,8 @@ def tile(instance: Instance, level: str) -> Array:
     members, leaves = found.members[pairs], scene.leaves
     centres = members @ leaves.moments[:, 1:3] / (members @ leaves.area)[:, None]
     distance = cdist(leaves.centre[inside], centres) / np.sqrt(leaves.area @ inside)
-    votes = scene.spread[inside] @ nearness(scene.patches.flat, scene.pool(members))
+    prototypes = instance.model.parts.cores[places] if level == "fine" else scene.pool(members)
+    votes = scene.spread[inside] @ nearness(scene.patches.flat, prototypes)
     votes += REGION_VOTE * members[:, inside].T + 1e-3 / (1 + distance)  # Without descriptors, distance decides.
     tiles = np.full(len(inside), -1)
     tiles[inside] = places[_diffused(leaves, inside, votes).argmax(axis=1)]
