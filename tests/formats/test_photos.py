@@ -1,3 +1,5 @@
+import hashlib
+import pickle
 import struct
 import zlib
 from pathlib import Path
@@ -60,8 +62,56 @@ def test_deep_colour_is_its_eight_bit_twin(tmp_path, factor, channels):
         tifffile.imwrite(tmp_path / "big.tif", deep, byteorder=">", rowsperstrip=7)
         tifffile.imwrite(tmp_path / "planes.tif", deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
         tifffile.imwrite(tmp_path / "packed.tif", deep, compression="zlib")
+        planes = {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw", "predictor": True}
+        tifffile.imwrite(tmp_path / "packed-planes.tif", deep.transpose(2, 0, 1), tile=(64, 64), **planes)
+        tifffile.imwrite(tmp_path / "turned.tif", np.rot90(deep), extratags=[(274, "H", 1, 6)])
+    else:
+        kind = "rgb" if channels == 4 else "minisblack"
+        tifffile.imwrite(tmp_path / "alpha.tif", deep, photometric=kind, extrasamples=["unassalpha"])
     for path in tmp_path.iterdir():
         assert (read(path).pixels == Image.fromarray(twin).convert("RGB")).all(), path.name
+
+
+def test_every_page_is_a_photo(tmp_path):
+    first, second, third = (np.asarray(toy(seed)[0]) for seed in range(3))
+    with tifffile.TiffWriter(path := tmp_path / "scan.tif") as tiff:
+        tiff.write(first, tile=(64, 64))
+        tiff.write(first[::2, ::2], tile=(64, 64))  # a level that is not marked
+        tiff.write(second.astype(np.uint16) * 16, compression="lzw")
+        tiff.write(second[::4, ::4], subfiletype=1)
+        tiff.write(third[::2, ::2])
+    files = find_photos([tmp_path])
+    assert [file.name for file in files] == ["scan.tif", "scan#2.tif", "scan#3.tif"]
+    keys = [file.key() for file in files]
+    assert keys[0] == hashlib.sha256(path.read_bytes()).hexdigest()[:32] and len(set(keys)) == 3
+    carried = [pickle.loads(pickle.dumps(file.carried())) for file in files]
+    tifffile.imwrite(path, first, append="force")
+    assert [file.key() for file in find_photos([path])[1:3]] == keys[1:]
+    for file, far, key, pixels in zip(files, carried, keys, [first, second, third[::2, ::2]], strict=True):
+        assert (file.read().pixels == pixels).all() and (far.read().pixels == pixels).all() and far.key() == key
+
+
+def test_forgetting_a_file_erases_all_its_pages():
+    toy(0)[0].save("a.tif", append_images=[toy(1)[0]])
+    with PartGraph("own", backbone="none", jobs=1) as graph:
+        assert graph.ingest("a.tif").added == 2
+        graph.forget_photos("a.tif")
+        assert graph.query("MATCH (i:Image) RETURN i.name") == []
+
+
+def test_a_tiff_that_is_cut_off_names_the_page(tmp_path):
+    toy(0)[0].save(path := tmp_path / "a.tif", append_images=[toy(1)[0]])
+    whole = path.read_bytes()
+    for length in len(whole) // 2 - 1, len(whole) // 2 + 30, len(whole) - 999:
+        path.write_bytes(whole[:length])
+        _, last = find_photos([path])
+        for file in last, last.carried():
+            with pytest.raises(UnreadablePhotoError, match=r"a#2\.tif is damaged"):
+                file.read()
+    for length in 4, 8, 30, 999:
+        path.write_bytes(whole[:length])
+        with pytest.raises(UnreadablePhotoError, match=r"a\.tif"):
+            find_photos([path])[0].read()
 
 
 def test_a_hot_pixel_does_not_darken_the_rest(tmp_path):

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from io import BytesIO
 from pathlib import Path
@@ -26,7 +27,7 @@ from partgraph.formats.labels import Labels
 from partgraph.formats.photos import find_photos
 from partgraph.formats.result_files import ResultFiles
 
-FORMATS = ["yolo", "labelme", "png", "csv"]
+FORMATS = ["yolo", "labelme", "png", "csv", "label-studio"]
 NAMES = ["../x", "=1+1", "no", "café: 7"]
 SIZE = (640, 480)
 
@@ -81,13 +82,45 @@ def test_supervision_reads_yolo_and_labelme(written):
     assert yaml.safe_load((written / "data.yaml").read_bytes())["names"] == NAMES
 
 
+def test_ultralytics_is_told_that_the_masks_are_no_classes(written):
+    """It takes masks/ where `masks_dir` is None, and the polygons where it is otherwise false."""
+    assert yaml.safe_load((written / "data.yaml").read_bytes())["masks_dir"] == ""
+
+
+def test_label_studio_gets_polygons_and_boxes(written):
+    folder = written / "label-studio"
+    data = COCO(folder / "coco.json")
+    assert sorted(image["file_name"] for image in data.imgs.values()) == listed(folder / "images")
+    assert all(isinstance(a["segmentation"], list) and not a["iscrowd"] for a in data.anns.values())
+    assert_survived([(data.cats[a["category_id"]]["name"], data.annToMask(a) > 0) for a in data.anns.values()])
+    assert (folder / "classes.txt").read_text("utf-8").splitlines() == NAMES
+    lines = np.loadtxt(folder / "labels" / "=é 'a'.txt")
+    assert lines[:, 0].tolist() == [0, 1, 2, 3, 0]
+    assert lines[3, 1:] * (*SIZE, *SIZE) == pytest.approx([420.5, 5.5, 439, 1], abs=0.01)
+
+
+def test_the_manual_leads_to_pycocotools_results(written):
+    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text("utf-8")
+    truth = json.loads((written / "detections.json").read_bytes())
+    for record in *truth["images"], *truth["categories"]:
+        record["id"] = 90 - record["id"]
+    for record in truth["annotations"]:
+        record |= {"image_id": 90 - record["image_id"], "category_id": 90 - record["category_id"]}
+    Path("truth.json").write_text(json.dumps(truth))
+    shutil.copytree(written, "results")
+    exec(manual.partition("```python\n")[2].partition("```")[0], names := {})
+    assert names["scores"].stats[0] == pytest.approx(1)
+
+
 def test_instance_pngs_number_the_objects(written):
     values = np.asarray(Image.open(written / "masks" / "=é 'a'.png"))
     assert (values == sum(number * mask for number, mask in enumerate(awkward_masks(), 1))).all()
     assert not np.asarray(Image.open(written / "masks" / "empty.png")).any()
 
 
-@pytest.mark.parametrize("entry", ["detections.json", "data.yaml", "labels", "labelme", "masks"])
+@pytest.mark.parametrize(
+    "entry", ["detections.json", "data.yaml", "labels", "labelme", "masks", "label-studio/coco.json"]
+)
 def test_results_are_labels(written, entry):
     labels, photos = Labels(written / entry), sorted((written.parent / "in").iterdir())
     assert labels.require_photos(photos) == []
@@ -169,6 +202,49 @@ def test_a_run_replaces_its_own_files_and_no_others(graph):
         with pytest.raises(PartgraphError, match=message):
             graph.detect(photos, out=out, formats=kind)
     assert {name: Path(name).read_bytes() for name in listed(".")} == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse these names")
+def test_odd_file_names_find_their_labels(graph):
+    names = ["b.png", "a\\b.png", "a/b.png", os.fsdecode(b"caf\xe9.png"), os.fsdecode(b"th\xe9/\xff.png")]
+    Path("in/a").mkdir(parents=True)
+    Path("in", names[-1]).parent.mkdir()
+    for number, name in enumerate(names):
+        toy(7 + number)[0].save(Path("in", name))
+    found = graph.detect("in", out="out", formats=FORMATS).photos
+    for entry in "detections.json", "data.yaml", "labelme", "masks", "label-studio/coco.json":
+        labels = Labels(Path("out", entry))
+        assert labels.require_photos([photo.file.path for photo in found]) == []
+        for photo in found:
+            assert iou(labels.silhouette(photo.file.path, photo.size), photo.detections[0].mask.to_array()) > 0.98
+        assert graph.evaluate(Path("out", entry), "out").figures["ap"] > 0.99, entry
+    with PartGraph("own", backbone="none", jobs=1) as own:
+        learned = own.learn("in", labels="out/detections.json")
+    assert (learned.skipped, learned.categories[0].showing) == ((), 5)
+
+    images = [{"id": n, "file_name": name} for n, name in enumerate(["b.png", "a\\b.png"])]
+    Path("other.json").write_text(json.dumps({"images": images, "annotations": []}))
+    paired = Labels(Path("other.json")).pairing.pair([Path("in", name) for name in names[:2]])
+    assert [paired[Path("in", name)].id for name in names[:2]] == ["0", "1"]
+
+
+def test_each_page_has_its_results(graph):
+    Path("in").mkdir()
+    toy(7)[0].save("in/scan.tif", append_images=[toy(8)[0]])
+    first = graph.detect("in", out="out", formats=FORMATS)
+    assert listed("out/labels") == listed("out/label-studio/labels") == ["scan#2.txt", "scan.txt"]
+    times = [path.stat().st_mtime_ns for path in sorted(Path("out/overlays").iterdir())]
+    assert graph.detect("in", out="out", formats=FORMATS).photos == first.photos
+    assert [path.stat().st_mtime_ns for path in sorted(Path("out/overlays").iterdir())] == times
+    masks = [Image.fromarray(photo.detections[0].mask.to_array()) for photo in first.photos]
+    masks[0].save("scan_mask.tif", append_images=masks[1:])
+    for entry in "out/detections.json", "out/data.yaml", "scan_mask.tif":
+        labels = Labels(Path(entry))
+        assert labels.require_photos([photo.file.path for photo in first.photos]) == []
+        for photo, mask in zip(first.photos, masks, strict=True):
+            assert iou(labels.silhouette(photo.file.path, photo.size), np.asarray(mask)) > 0.98
+    graph.detect("in", out="alone", formats="label-studio")
+    assert {item.source.name for item in Labels(Path("alone")).listings} == {"detections.json"}
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends Ctrl-C as a terminal of POSIX does")

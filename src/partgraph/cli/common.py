@@ -1,5 +1,6 @@
 """The application, and the options and output that its commands share."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
@@ -31,6 +32,7 @@ def _before_every_command() -> None:
     sys.modules.setdefault("higra.plot", ModuleType("higra.plot"))
     # Pillow's remarks on metadata and on large images do not name the file; a file that fails is named anyway.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("tifffile").disabled = True
 
 
 Store = Annotated[

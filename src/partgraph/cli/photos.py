@@ -24,7 +24,7 @@ from partgraph.cli.common import (
     counted,
     finish,
 )
-from partgraph.data.text import printable
+from partgraph.data.text import natural, printable
 from partgraph.data.vocabulary import THRESHOLD, Level
 from partgraph.formats import ENTRIES
 from partgraph.formats.tables import write_rows
@@ -148,7 +148,8 @@ def evaluate(
     """Score detections against labels, and plot precision against recall."""
     with PartGraph() as graph:
         result = graph.evaluate(truth, found, out=out)
-    figures = {**result.figures, **{f"ap:{name}": value for name, value in result.category_ap.items()}}
+    own = {f"ap:{name}": result.category_ap[name] for name in sorted(result.category_ap, key=natural)}
+    figures = {**result.figures, **own}
     if style == "json":
         print(json.dumps(figures))
     else:
@@ -163,7 +164,7 @@ def learn(
     name: Annotated[str | None, typer.Option(help="Learn or grow one category, from the dominant object.")] = None,
     collection: Collection = None,
     labels: Annotated[
-        Path | None, typer.Option(help="Boxes or masks for some or all photos: COCO, YOLO, LabelMe or mask PNGs.")
+        Path | None, typer.Option(help="Boxes or masks for some or all photos: COCO, YOLO, LabelMe, VOC or masks.")
     ] = None,
     store: Store = None,
     backbone: Backbone = None,
@@ -174,7 +175,7 @@ def learn(
     """Learn the objects that recur in photos, or grow the categories that are known."""
     with PartGraph(store, backbone=backbone, weights=weights, jobs=jobs, scheduler=scheduler, progress=True) as graph:
         result = graph.learn(paths or None, name=name, collection=collection, labels=labels)
-    for growth in result.categories:
+    for growth in sorted(result.categories, key=lambda growth: natural(growth.category.name)):
         category = growth.category
         news = (
             f"found in {growth.showing} of {counted(growth.examined, 'new photo')}" if growth.examined else "unchanged"

@@ -1,7 +1,6 @@
 """Commands that ask the store: queries, pictures, the taxonomy, the context and search by example."""
 
 import json
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +11,7 @@ from partgraph import CategorySummary, Change, PartGraph
 from partgraph.api import QUERY_SECONDS, TOP
 from partgraph.cli.common import Category, Format, Jobs, Store, Weights, app, print_values
 from partgraph.data.rows import Branch, Cue, Resemblance
-from partgraph.data.text import printable
+from partgraph.data.text import file_stem, printable
 from partgraph.errors import PartgraphError
 from partgraph.formats import require_picture_name
 from partgraph.formats.tables import write_rows
@@ -65,7 +64,7 @@ def show(
     store: Store = None,
 ) -> None:
     """Draw a category's part graph, with example crops."""
-    out = out or Path(re.sub(r"\W+", "_", category)[:50] + "-parts.png")
+    out = out or Path(f"{file_stem(category)}-parts.png")
     picture_name(out)
     with PartGraph(store) as graph:
         graph.show(category, out=out)

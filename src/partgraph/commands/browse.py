@@ -9,6 +9,7 @@ from partgraph.commands.elements import as_elements
 from partgraph.data.browsing import Example, PhotoPage, Regions
 from partgraph.data.category import WHOLE
 from partgraph.data.scene import Array, Photo, Tree
+from partgraph.data.text import natural
 from partgraph.errors import PartgraphError
 from partgraph.store import categories, codec, hierarchies, images, revisions, rows, verdicts
 from partgraph.store.detections import saved_masks
@@ -90,7 +91,7 @@ def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example
 
 def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list[Example]]:
     """By name, the first occurrences of each category on one page of them."""
-    listed = sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])[page(start, count)]
+    listed = sorted(rows.nodes(tx, "Category"), key=lambda row: natural(row["name"]))[page(start, count)]
     chosen = {row["name"]: _occurrences(tx, row["pgid"])[page(0, each)] for row in listed}
     found = copies(tx, [row["image"] for own in chosen.values() for row, _ in own])
     shown = {

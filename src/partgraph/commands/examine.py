@@ -50,7 +50,7 @@ def records(tx: Transaction, photo: str) -> list[Record]:
 
 def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Candidate]]:
     """The hierarchy, detections and near misses of one photo, which is not stored."""
-    if len(files := find_photos(paths)) > 1:
+    if len(files := [file for file in find_photos(paths) if not file.holder]) > 1:
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
     photo, detector = files[0].read(), workspace.store.read(_detector) if workspace.store.backbone() else None
     scene = analyse(photo, workspace.backbone(1))

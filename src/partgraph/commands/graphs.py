@@ -1,11 +1,13 @@
 """Stored hierarchies and categories as networkx graphs."""
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import networkx as nx
 
 from partgraph.commands.browse import find_category
-from partgraph.formats.photos import PhotoFile
+from partgraph.errors import UnreadablePhotoError
+from partgraph.formats.photos import find_photos
 from partgraph.store import images, revisions, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
@@ -13,9 +15,17 @@ from partgraph.store.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, RE
 
 def find_photo(tx: Transaction, photo: str) -> Row:
     """A stored photo by its file, if there is such a file, or else by its name or key."""
-    if Path(photo).is_file() and (found := rows.nodes(tx, "Image", pgid=[PhotoFile(Path(photo), photo).key()])):
-        return found[0]
-    return images.find(tx, photo)
+    return find_pages(tx, photo)[0]
+
+
+def find_pages(tx: Transaction, photo: str) -> list[Row]:
+    """The same, with every stored page of a file."""
+    keys = []
+    for page in find_photos([Path(photo)]) if Path(photo).is_file() else ():
+        with suppress(UnreadablePhotoError) if page.holder else nullcontext():  # A damaged page was never stored.
+            keys.append(page.key())
+    found = rows.nodes(tx, "Image", pgid=keys) if keys else []
+    return sorted(found, key=lambda row: keys.index(row["pgid"])) or [images.find(tx, photo)]
 
 
 def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:

@@ -9,6 +9,7 @@ from partgraph.commands.browse import examples
 from partgraph.commands.classes import draw_closure, pictured
 from partgraph.commands.graphs import category_graph
 from partgraph.data.rows import Branch, Cue
+from partgraph.data.text import natural
 from partgraph.drawing.context import context_picture
 from partgraph.drawing.diagram import EXAMPLES, diagram, example
 from partgraph.drawing.taxonomy import taxonomy_picture
@@ -68,7 +69,7 @@ def _taxonomy(
 
 def _kin_together(parts: dict[str, dict[str, str]]) -> list[str]:
     """The categories, each followed by the one that shares most with those so far."""
-    order, seen, left = [], Counter[str](), sorted(parts)
+    order, seen, left = [], Counter[str](), sorted(parts, key=natural)
     everywhere = Counter(name for own in parts.values() for name in own)
     while left:
         order.append(max(left, key=lambda name: [sum(n[kind] for kind in parts[name]) for n in (seen, everywhere)]))
@@ -83,7 +84,7 @@ def _most_shared(parts: dict[str, dict[str, str]], area: dict[str, float]) -> li
     ranked = [sorted(own.keys() & area, key=lambda name: (-weight[name], name)) for own in parts.values()]
     turns = sorted((turn, -weight[name], name) for own in ranked for turn, name in enumerate(own))
     chosen = list(dict.fromkeys(name for *_, name in turns))[:MOST_COLUMNS]
-    return sorted(chosen, key=lambda name: ([name not in own for own in parts.values()], name))
+    return sorted(chosen, key=lambda name: ([name not in own for own in parts.values()], natural(name)))
 
 
 def _category(tx: Transaction, name: str) -> Image.Image:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from partgraph.commands import growing
 from partgraph.commands.classes import restore_closure
-from partgraph.commands.graphs import find_photo
+from partgraph.commands.graphs import find_pages
 from partgraph.data.category import Category
 from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
@@ -165,7 +165,7 @@ def _origin(history: list[Revision], number: int) -> int:
 
 def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
     """Erase the photos, and return the names of the categories that were refolded without them."""
-    keys = sorted({find_photo(tx, photo)["pgid"] for photo in photos})
+    keys = sorted({page["pgid"] for photo in photos for page in find_pages(tx, photo)})
     evidence, verdicts = (rows.nodes(tx, label, image=keys) for label in ("Evidence", "Verdict"))
     affected = []
     for pgid in sorted({row["category"] for row in evidence}):

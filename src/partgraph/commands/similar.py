@@ -75,7 +75,7 @@ def similar(
 def _subject(workspace: Workspace, photo: Given, save: bool) -> _Subject:
     if isinstance(photo, Path) and not photo.exists():
         return workspace.store.read(lambda tx: _stored(tx, images.find(tx, photo.as_posix())))
-    (file,) = find_photos([photo])
+    file = find_photos([photo])[0]  # the first page of a TIFF
     key = file.key()
     known = workspace.store.read(lambda tx: [_stored(tx, image) for image in rows.nodes(tx, "Image", pgid=[key])])
     return known[0] if known else _new(workspace, file, save)

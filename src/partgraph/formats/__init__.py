@@ -5,7 +5,7 @@ from typing import Literal
 
 from partgraph.errors import PartgraphError
 
-ResultFormat = Literal["coco", "yolo", "labelme", "png", "csv"]
+ResultFormat = Literal["coco", "yolo", "labelme", "png", "csv", "label-studio"]
 
 ENTRIES: dict[ResultFormat, tuple[str, ...]] = {  # what each adds to detections.json and the overlays
     "coco": (),
@@ -13,6 +13,7 @@ ENTRIES: dict[ResultFormat, tuple[str, ...]] = {  # what each adds to detections
     "labelme": ("labelme",),
     "png": ("masks",),
     "csv": ("measurements.csv",),
+    "label-studio": ("label-studio",),
 }
 PICTURE_KINDS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,9 @@ from partgraph.data.scene import Array
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
 
 Record = dict[str, Any]
+type Described = tuple[PhotoDetections, str, Iterable[Record]]  # a photo, its file's name, and its annotations
+
+INFO = {"description": "Detections by partgraph"}
 
 
 def category_names(dataset: Record) -> dict[str, str]:
@@ -45,7 +48,8 @@ def load_coco(path: Path, dataset: Any) -> list[Listing]:
             raise ValueError(f"two images have the id {number}")
         own = annotations.pop(number, [])
         size = (int(image["width"]), int(image["height"])) if image.get("width") else None
-        name = PureWindowsPath(image["file_name"])  # which takes both kinds of slash
+        # Other tools may part folders by either kind of slash.
+        name = (PurePosixPath if dataset.get("info") == INFO else PureWindowsPath)(image["file_name"])
         listings[number] = Listing(name, path, size, frozenset(dict(own)), partial(_read, own, not size), False, number)
     if annotations:
         raise ValueError(f"an annotation is for image {next(iter(annotations))}, which it does not list")
@@ -139,16 +143,21 @@ def _mask(segmentation: Any, size: Size) -> Mask:
     return mask
 
 
-def coco_file(photos: Callable[[], Iterable[PhotoDetections]], categories: Sequence[str]) -> Iterator[bytes]:
+def in_run_lengths(photo: PhotoDetections) -> Described:
+    """A photo as detections.json has it."""
+    return photo, photo.name, map(_annotation, photo.detections)
+
+
+def coco_file(photos: Callable[[], Iterable[Described]], categories: Sequence[str]) -> Iterator[bytes]:
     """The file in pieces. The photos are gone through twice, so that memory stays level."""
     ids = {name: number for number, name in enumerate(categories, 1)}
     listed = [{"id": number, "name": name} for name, number in ids.items()]
-    head = {"info": {"description": "Detections by partgraph"}, "licenses": [], "categories": listed}
-    images = ({"file_name": photo.name, "width": photo.size[0], "height": photo.size[1]} for photo in photos())
+    head = {"info": INFO, "licenses": [], "categories": listed}
+    images = ({"file_name": name, "width": photo.size[0], "height": photo.size[1]} for photo, name, _ in photos())
     annotations = (
-        {"image_id": image, "category_id": ids[found.category]} | _annotation(found)
-        for image, photo in enumerate(photos(), 1)
-        for found in photo.detections
+        {"image_id": image, "category_id": ids[found.category]} | record
+        for image, (photo, _, records) in enumerate(photos(), 1)
+        for found, record in zip(photo.detections, records, strict=True)
     )
     yield json.dumps(head).encode()[:-1]
     for key, records in (b"images", images), (b"annotations", annotations):

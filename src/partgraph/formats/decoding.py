@@ -5,24 +5,18 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from io import BytesIO
 from itertools import chain, pairwise
 from threading import RLock
-from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageCms, ImageOps
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from partgraph.data.scene import Array
 
 MOST_PIXELS = 80_000_000  # in a file; more would not decode within the memory that the manual promises
 LARGE_PIXELS = 16_000_000  # Threads take turns at photos with more, so that their memory does not add up.
 DRAFT = 0.85  # of the wanted width, which a JPEG may fall to if it then decodes at a smaller scale
-CHANNELS = ("R", "G", "B", "A")
-# For each layout of 16-bit colour, of which Pillow keeps the high bytes, the layout that gives the low ones.
-LOW_BYTES = {
-    f"{mode};16{a}": f"{mode};16{b}" for mode in ("RGB", "RGBA", "RGBX", *CHANNELS) for a, b in ("BL", "LB", "NB")
-}
-LOW_BYTES["LA;16B"] = "RGBA"
+# For each layout of a PNG's 16-bit colour, of which Pillow keeps the high bytes, the layout that gives the low ones.
+LOW_BYTES = {"RGB;16B": "RGB;16L", "RGBA;16B": "RGBA;16L", "LA;16B": "RGBA"}
 
 _large: AbstractContextManager[object] = RLock()
 
@@ -58,13 +52,14 @@ def decode(opener: Callable[[], Image.Image], most: int) -> tuple[tuple[int, int
         if scale < 1:
             image.draft("RGB", (max(1, int(size[0] * scale * DRAFT)), max(1, int(size[1] * scale * DRAFT))))
         with room_for(image.size):
-            layouts, profile = _layouts(image), image.info.get("icc_profile")
-            _load(image, layouts)  # Pillow turns a TIFF as it loads it, and reports the turned size from the start.
+            layout = str(image.tile[0].args) if isinstance(image, PngImageFile) and image.tile else ""
+            profile = image.info.get("icc_profile")
+            image.load()
             turn, step = orientation(image), max(1, int(0.5 / scale))
             if image.mode.startswith(("I", "F")):
                 pixels = Image.fromarray(eight_bit(_sampled(image, step)))
-            elif layouts and layouts[0] in LOW_BYTES:
-                pixels = Image.fromarray(eight_bit(_deep_colour(image, opener, layouts, step)))
+            elif layout in LOW_BYTES:
+                pixels = Image.fromarray(eight_bit(_deep_colour(image, opener, layout, step)))
             else:
                 pixels = image
             pixels = _reduced(pixels, wanted, profile)
@@ -100,36 +95,15 @@ def _sampled(image: Image.Image, step: int) -> Array:
     return np.fromiter(chain([first], rows), np.dtype((first.dtype, first.shape)), -(-image.height // step))
 
 
-def _layouts(image: Image.Image) -> list[str]:
-    """Pillow's raw mode for each tile of a PNG or a TIFF."""
-    if not isinstance(image, PngImageFile | TiffImageFile):
-        return []
-    layouts = [str(tile.args[0] if isinstance(tile.args, tuple) else tile.args) for tile in image.tile]
-    if isinstance(image, TiffImageFile) and 16 in image.tag_v2.get(BITSPERSAMPLE, ()):
-        # Pillow forgets the depth of colours that are stored plane by plane.
-        depth = ";16B" if image.tag_v2.prefix == b"MM" else ";16L"
-        return [layout + depth if layout in CHANNELS else layout for layout in layouts]
-    return layouts
-
-
-def _load(image: Any, layouts: list[str]) -> None:
-    if layouts:
-        image.tile = [
-            tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
-            for tile, layout in zip(image.tile, layouts, strict=True)
-        ]
-    image.load()
-
-
-def _deep_colour(image: Image.Image, opener: Callable[[], Image.Image], layouts: list[str], step: int) -> Array:
+def _deep_colour(image: Image.Image, opener: Callable[[], Image.Image], layout: str, step: int) -> Array:
     """All 16 bits of every `step`-th pixel, for which the file is read again. `image` is closed to make room."""
     high = _sampled(image, step)
     image.close()
     with closing(opener()) as again:
-        _load(again, [LOW_BYTES[layout] for layout in layouts])
+        again.tile = [tile._replace(args=LOW_BYTES[layout]) for tile in again.tile]  # type: ignore[attr-defined]
         low = _sampled(again, step)
     values = np.left_shift(high, 8, dtype=np.uint16)
-    values |= low[..., [1, 1, 1, 3]] if layouts[0].startswith("LA") else low
+    values |= low[..., [1, 1, 1, 3]] if layout.startswith("LA") else low
     return values
 
 

@@ -21,7 +21,7 @@ class Record:
     photo: PhotoDetections
     recipe: str | None  # a hash of the model and options that gave it, if they would give the same again
     files: dict[str, str]  # the mark of each of the photo's own files
-    tables: dict[str, str]  # for each CSV file, its header and the photo's rows
+    tables: dict[str, str]  # for each CSV file, its header and the photo's rows; for Label Studio, its polygons
     areas: tuple[TexturedArea, ...] = ()
 
     @property

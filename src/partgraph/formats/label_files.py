@@ -5,7 +5,7 @@ YOLO has one polygon for an object. So rings are joined by seams: edges that the
 that enclose nothing.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -118,12 +118,21 @@ def filled(polygons: Iterable[Array], size: Size) -> Mask:
 
 
 def outlines(mask: Mask) -> list[Array]:
-    """A polygon for each piece of a mask, with the piece's holes."""
+    """A polygon through the outer pixels of each piece of a mask, with the piece's holes."""
+    return _polygons(mask, _ring)
+
+
+def borders(mask: Mask) -> list[Array]:
+    """The same around the outer pixels, as COCO has it, where a pixel's centre is at a half."""
+    return _polygons(mask, lambda _, contour: contour[:-1, ::-1] + 0.5)
+
+
+def _polygons(mask: Mask, ring: Callable[[Array, Array], Array]) -> list[Array]:
     pieces, _ = ndimage.label(mask.crop(), np.ones((3, 3)))
     polygons = []
     for number, (rows, columns) in enumerate(ndimage.find_objects(pieces), 1):
         piece = np.pad(pieces[rows, columns] == number, 1)
-        rings = [_ring(piece, contour) for contour in measure.find_contours(piece, 0.5, fully_connected="high")]
+        rings = [ring(piece, contour) for contour in measure.find_contours(piece, 0.5, fully_connected="high")]
         slack = SLACK * piece.sum() / sum(map(len, rings))
         polygons.append(_simplified(joined(rings), slack) + mask.box[:2] + (columns.start - 1, rows.start - 1))
     return polygons

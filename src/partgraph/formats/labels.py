@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
 from operator import itemgetter
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
 from urllib.parse import unquote
 
@@ -19,8 +19,10 @@ import numpy as np
 
 from partgraph.data.annotations import Annotation, Listing, Size
 from partgraph.data.scene import Array
+from partgraph.data.text import escaped
 from partgraph.errors import LabelError
-from partgraph.files import walk
+from partgraph.files import is_output, walk
+from partgraph.formats import label_studio
 from partgraph.formats.coco import category_names, load_coco
 from partgraph.formats.label_files import TurnedError, blaming, tidy
 from partgraph.formats.labelme import load_labelme
@@ -48,6 +50,10 @@ class Pairing:
                 for alias in {known, ENDING.sub("", known)} if listing.any_suffix else {known}:
                     if not uploaded or known != name:
                         self._named[alias, listing.any_suffix, uploaded].append((listing, _folders(path)))
+            if isinstance(path, PureWindowsPath):  # Its backslashes may as well belong to the photo's name.
+                for outer in path.parents[1:]:
+                    whole = _text(str(path.relative_to(outer)))
+                    self._named[whole, listing.any_suffix, False].append((listing, _folders(outer / "_")))
         self._root = _shared(_folders(path) for path in paths if isinstance(path, Path))
 
     def pair(self, photos: Iterable[PurePath]) -> dict[PurePath, Listing]:
@@ -65,7 +71,7 @@ class Pairing:
                     if listing not in taken and len(other) >= agreed:
                         free[alias, *other[len(other) - agreed :]].append((listing, len(other) - self._root))
             offers = [
-                ((alias[2], abs(len(own) - root - depth), place, _respelled(listing, photo)), photo, listing)
+                ((*_doubt(alias), abs(len(own) - root - depth), place, _respelled(listing, photo)), photo, listing)
                 for photo, own in folders.items()
                 if photo not in paired and len(own) >= agreed
                 for place, alias in enumerate(aliases[photo])
@@ -75,6 +81,11 @@ class Pairing:
                 for _, photo, listing in [o for o in equals if o[1] not in paired and o[2] not in taken]:
                     _require_one(photo, paired.setdefault(photo, listing), listing, taken.setdefault(listing, photo))
         return paired
+
+
+def _doubt(alias: Alias) -> tuple[bool, int]:
+    """A name that an upload changed counts last, and one that holds a label's backslashes first."""
+    return alias[2], -alias[0].count("\\")
 
 
 def _require_one(photo: PurePath, first: Listing, listing: Listing, owner: PurePath) -> None:
@@ -106,7 +117,7 @@ def _safe(name: str) -> str:
 
 
 def _respelled(listing: Listing, photo: PurePath) -> bool:
-    return normalize("NFC", listing.name.name) not in normalize("NFC", photo.name)
+    return normalize("NFC", escaped(listing.name.name)) not in normalize("NFC", escaped(photo.name))
 
 
 def _shared(paths: Iterable[list[str]]) -> int:
@@ -115,7 +126,7 @@ def _shared(paths: Iterable[list[str]]) -> int:
 
 
 def _text(name: str) -> str:
-    return normalize("NFC", name).casefold()
+    return normalize("NFC", escaped(name)).casefold()
 
 
 def _folders(path: PurePath) -> list[str]:
@@ -211,9 +222,9 @@ def _load(path: Path) -> tuple[list[Listing], dict[str, str]]:
     if not path.exists():
         raise LabelError(f"{path} does not exist; check the path.")
     if path.suffix.lower() in YAML:
-        files = [file for file in walk(data_folder(path)) if file.suffix.lower() == ".txt"]
+        files = [file for file in walk(data_folder(path), _repeats) if file.suffix.lower() == ".txt"]
     else:
-        files = list(walk(path)) if path.is_dir() else [path]
+        files = list(walk(path, _repeats)) if path.is_dir() else [path]
     labelme, voc, cocos = [], [], {}
     for file in files:
         with blaming(file):
@@ -245,6 +256,11 @@ def _load(path: Path) -> tuple[list[Listing], dict[str, str]]:
             f"{path} holds no labels; give COCO or LabelMe JSON, YOLO text files, Pascal VOC XML or mask pictures."
         )
     return load_masks(pictures), {}
+
+
+def _repeats(folder: Path) -> bool:
+    """Whether a folder only repeats, for another tool, the results around it."""
+    return folder.name == label_studio.FOLDER and is_output(folder)
 
 
 def _within(files: list[Path], root: Path, folder: str) -> list[Path]:

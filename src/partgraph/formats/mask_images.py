@@ -16,12 +16,12 @@ from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
-from partgraph.formats import mask_values
+from partgraph.formats import mask_values, tiff
 from partgraph.formats.label_files import LABEL_MAP, blaming, lines, listed_names
 from partgraph.formats.mask_values import CATEGORIES, CLEAR, VOC_VOID, VOID, Survey, read_values
 
 SUFFIXES = (".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".jpg", ".jpeg")  # the likeliest for a mask first
-ENDING = re.compile(r"[-_.](masks?|seg|segmentation|labels?|gt)$", re.IGNORECASE)  # as in horse_mask.png
+ENDING = re.compile(r"[-_.](masks?|seg|segmentation|labels?|gt)(?=(#\d+)?$)", re.IGNORECASE)  # as in horse_mask.png
 CLASSES, OBJECTS = "SegmentationClass", "SegmentationObject"  # the folders of PASCAL VOC and CVAT
 PHOTO_FOLDERS = {"images", "JPEGImages"}
 SPECK = 0.05  # of the largest piece of a class; a smaller piece belongs to the nearest object
@@ -43,7 +43,7 @@ def mask_files(files: Sequence[Path], given: Path) -> list[Path]:
 
 def load_masks(files: Sequence[Path]) -> list[Listing]:
     """Values are objects, unless they are named as classes or no file has two; then connected pieces are objects."""
-    masks = []
+    files, masks = [page for file in files for page in tiff.pages(file)], []
     for path in files:
         with blaming(path):
             masks.append(mask_values.survey(_twin(path, OBJECTS, CLASSES) or path))

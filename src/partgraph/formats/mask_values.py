@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 from scipy import ndimage
 
 from partgraph.data.annotations import Size
 from partgraph.data.scene import Array
 from partgraph.errors import LabelError
 from partgraph.formats.soft_edges import MOST_SCATTER, PHOTO, hardened, is_soft
+from partgraph.formats.tiff import open_stored
 
 CATEGORIES = "partgraph categories"  # the PNG text that lists the category of each value from 1
 CLEAR = -1  # the value of transparent pixels
@@ -70,7 +71,7 @@ def likest(value: int, known: Iterable[int]) -> int:
 
 def read_values(path: Path) -> tuple[Array, list[str], dict[int, int], bool]:
     """Each pixel's value, the categories that the file states, each value's palette index, and whether it was soft."""
-    with Image.open(path) as image:
+    with open_stored(path) as image:
         lossy, stated = image.format in ("JPEG", "MPO"), json.loads(image.info.get(CATEGORIES, "[]"))
         ImageOps.exif_transpose(image, in_place=True)
         raw, paletted = np.array(image, np.int32), image.mode == "P"

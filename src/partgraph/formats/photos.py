@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from PIL import Image, ImageCms, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageCms, UnidentifiedImageError
 from pillow_heif import HeifImageFile, is_supported
 
 from partgraph.data.scene import Photo
+from partgraph.data.text import escaped
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.files import is_output, walk
+from partgraph.formats import tiff
 from partgraph.formats.decoding import MOST_PIXELS, decode, eight_bit, orientation, require_bounded
 from partgraph.formats.metadata import bare_jpeg, bare_png
 
@@ -30,10 +32,13 @@ DRAWINGS = ("overlays", "masks")  # folders of partgraph's own that never hold p
 
 @dataclass(frozen=True)
 class PhotoFile:
-    path: Path
+    path: Path  # For a TIFF's later page it is that of no file, as in scan#2.tif.
     name: str  # the path below the folder that was given; no two files of a run share one
     image: Image.Image | None = field(default=None, compare=False)  # of a photo that is in memory, and not at `path`
-    content: bytes | OSError | None = field(default=None, compare=False, repr=False)  # what reading `path` gave
+    content: bytes | Exception | None = field(default=None, compare=False, repr=False)  # what reading `path` gave
+    place: int = 0  # among the images of a TIFF
+    holder: Path | None = None  # the file, of a page after the first
+    carried_key: str = field(default="", compare=False)  # of a page that travels as an `image`
 
     @classmethod
     def in_memory(cls, picture: Any) -> Self:
@@ -49,20 +54,28 @@ class PhotoFile:
         return cls(Path(name), name, image)
 
     def carried(self) -> PhotoFile:
-        """The same photo, for a machine that does not see `path`."""
+        """The same photo, for a machine that does not see `path`. A later page goes without the rest of its file."""
         try:
+            if self.holder and not self.image:
+                with _reading(self.path), self._open() as page:
+                    return replace(self, image=page.copy(), carried_key=self.key())
             return self if self.image else replace(self, content=self.path.read_bytes())
-        except OSError as error:
+        except (OSError, UnreadablePhotoError) as error:
             return replace(self, content=error)
 
     def key(self) -> str:
-        """What identifies the photo in a store: a hash of the file's content."""
+        """What identifies the photo in a store: a hash of the file's content, or of a later page's."""
+        if self.carried_key:
+            return self.carried_key
         if image := self.image:
             # The orientation is read from a copy, as in decoding and in another process.
             facts = image.mode, image.size, orientation(image.crop((0, 0, 1, 1))), image.getpalette()
             return hashlib.sha256(repr(facts).encode() + image.tobytes()).hexdigest()[:KEY_LENGTH]
         try:
             with self._stream() as file:
+                if self.holder:
+                    with _reading(self.path):
+                        return tiff.page_digest(file, self.place)[:KEY_LENGTH]
                 return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
         except OSError as error:
             raise UnreadablePhotoError(f"{self.path} cannot be read ({error.strerror}).") from error
@@ -80,9 +93,9 @@ class PhotoFile:
     def portable(self) -> tuple[str, bytes]:
         """The suffix and content of a file without metadata, in which every tool sees the same upright photo."""
         suffix, lossy = self.path.suffix.lower(), False
-        if not self.image:
+        if not self.image and suffix not in tiff.SUFFIXES:
             with _reading(self.path), self._open() as image:
-                lossy, depth = image.format in LOSSY, str(image.tile and image.tile[0].args)
+                lossy, depth = image.format in LOSSY, str([tile.args for tile in getattr(image, "tile", [])])
                 plain = image.mode in ("RGB", "L") and "16" not in depth and orientation(image) == 1
                 if plain and image.format in PORTABLE.get(suffix, ()):
                     with self._stream() as original:
@@ -95,7 +108,10 @@ class PhotoFile:
         with _reading(self.path):
             return decode(self.image.copy if self.image else self._open, most)
 
-    def _open(self) -> ImageFile.ImageFile:
+    def _open(self) -> Image.Image:
+        with self._stream() as file:
+            if tiff.is_tiff(file):
+                return tiff.read_page(file, self.place)
         try:
             return Image.open(self._source())
         except UnidentifiedImageError:  # Registering HEIF with Pillow would change it for the caller's program too.
@@ -108,9 +124,9 @@ class PhotoFile:
         return self.path if self.content is None else self._stream()
 
     def _stream(self) -> BufferedReader | BytesIO:
-        if isinstance(self.content, OSError):
+        if isinstance(self.content, Exception):
             raise self.content
-        return self.path.open("rb") if self.content is None else BytesIO(self.content)
+        return (self.holder or self.path).open("rb") if self.content is None else BytesIO(self.content)
 
 
 type Given = Path | PhotoFile  # a file or a folder, or a photo that is in memory
@@ -160,7 +176,17 @@ def find_photos(paths: Iterable[Given], leave_out: Path | None = None) -> list[P
         raise PartgraphError(f"No photos in {', '.join(map(str, paths))}; give a folder of JPEG, PNG or like files.")
     if written and any(isinstance(path, Path) and path.is_relative_to(written) for path in found):
         raise PartgraphError(f"The photos in {leave_out} would be written over; give another --out.")
-    return _named_apart(list(found.values()))
+    return _numbered([page for file in _named_apart(list(found.values())) for page in _pages(file)])
+
+
+def _pages(file: PhotoFile) -> list[PhotoFile]:
+    if file.image or file.holder or file.path.suffix.lower() not in tiff.SUFFIXES:
+        return [file]
+    (_, first), *later = tiff.pages(file.path).items()
+    folder = file.name.removesuffix(file.path.name)
+    return [replace(file, place=first)] + [
+        PhotoFile(path, folder + path.name, place=place, holder=file.path) for path, place in later
+    ]
 
 
 def _below(folder: Path, written: Path | None) -> list[Path]:
@@ -176,17 +202,22 @@ def _below(folder: Path, written: Path | None) -> list[Path]:
 
 
 def _named_apart(files: list[PhotoFile]) -> list[PhotoFile]:
-    """Where names collide, files are named from the folder that holds them all, and what still collides is numbered."""
+    """Where names collide, files are named from the folder that holds them all."""
     full = {file: Path(os.path.abspath(file.path)) for file in files if not file.image}  # noqa: PTH100 - links keep their own names
     if len({file.name for file in full}) < len(full) and len({path.drive for path in full.values()}) == 1:
         root = os.path.commonpath(list(full.values()))
         files = [
-            file if file.image else PhotoFile(full[file], full[file].relative_to(root).as_posix()) for file in files
+            file if file.image else replace(file, path=full[file], name=full[file].relative_to(root).as_posix())
+            for file in files
         ]
+    return files
+
+
+def _numbered(files: list[PhotoFile]) -> list[PhotoFile]:
+    """Names that still collide get a number."""
     named, seen = [], Counter[str]()
     for file in files:
-        # A name that is not valid UTF-8 could be neither stored nor written to JSON.
-        name = os.fsencode(file.name).decode(errors="backslashreplace")
+        name = escaped(file.name)
         seen[name] += 1
         named.append(replace(file, name=name if seen[name] == 1 else f"({seen[name]})/{name}"))
     return named

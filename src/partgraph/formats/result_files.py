@@ -1,7 +1,7 @@
 """The files of a run. Workers encode each photo's share, and one writer puts it in the place of the photo's last."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -16,8 +16,8 @@ from partgraph.data.results import TexturedArea
 from partgraph.data.scene import Array
 from partgraph.drawing.overlay import as_jpeg
 from partgraph.errors import PartgraphError, UnreadablePhotoError
-from partgraph.formats import ENTRIES, ResultFormat, labelme, mask_images, measurements, yolo
-from partgraph.formats.coco import coco_file
+from partgraph.formats import ENTRIES, ResultFormat, label_studio, labelme, mask_images, measurements, yolo
+from partgraph.formats.coco import Described, coco_file, in_run_lengths
 from partgraph.formats.decoding import room_for
 from partgraph.formats.earlier_results import earlier_records
 from partgraph.formats.journal import Record, journal
@@ -27,6 +27,13 @@ from partgraph.formats.photos import PhotoFile
 GROWTH = 1.1  # Results are published whenever they have grown so much, which keeps the cost of listing them low.
 EARLIER_SHARE = 0.01  # And by no less than this share of the earlier results, which are listed each time too.
 YOLO_SETTINGS = "data.yaml"
+WITH_COPIES = {"yolo", "labelme", "label-studio"}
+type Numbering = tuple[str, Callable[[Sequence[str]], bytes], Callable[[PhotoDetections, Sequence[str]], bytes]]
+# For each folder of labels with class numbers: the file that names the classes, its content, and that of a label.
+NUMBERED: dict[str, Numbering] = {
+    "labels": (YOLO_SETTINGS, yolo.yolo_settings, yolo.yolo_labels),
+    label_studio.BOXES: (label_studio.CLASSES, label_studio.class_list, label_studio.box_labels),
+}
 TEXTURE_ENTRIES = ("counts.csv", "areas.csv", "areas")
 EVERY_ENTRY = (OVERLAYS, *(entry for own in ENTRIES.values() for entry in own), *TEXTURE_ENTRIES, CLOSURE)
 
@@ -34,7 +41,7 @@ EVERY_ENTRY = (OVERLAYS, *(entry for own in ENTRIES.values() for entry in own), 
 @dataclass(frozen=True)
 class Encoded:
     files: dict[str, bytes]  # by their paths in the folder
-    tables: dict[str, str] = field(default_factory=dict)  # for each CSV file, its header and the photo's rows
+    tables: dict[str, str] = field(default_factory=dict)  # the photo's share of each file that lists all photos
 
 
 @dataclass(frozen=True)
@@ -53,13 +60,17 @@ class Encoder:
 
         if set(self.formats) - {"coco"}:
             with room_for(photo.size):
-                suffix, copy = file.portable() if {"yolo", "labelme"} & set(self.formats) else ("", b"")
+                suffix, copy = file.portable() if WITH_COPIES & set(self.formats) else ("", b"")
                 if "yolo" in self.formats:
                     files[named("images", suffix)] = copy
                     files[named("labels", ".txt")] = yolo.yolo_labels(photo, self.categories)
                 if "labelme" in self.formats:
                     files[beside := named("labelme", suffix)] = copy
                     files[named("labelme", ".json")] = labelme.labelme_labels(photo, PurePosixPath(beside).name)
+                if "label-studio" in self.formats:
+                    files[image := named(label_studio.IMAGES, suffix)] = copy
+                    files[named(label_studio.BOXES, ".txt")] = label_studio.box_labels(photo, self.categories)
+                    tables[label_studio.FOLDER] = label_studio.polygon_share(photo, image)
                 if "png" in self.formats:
                     files[named("masks", ".png")] = mask_images.instance_png(photo)
                 if "csv" in self.formats:
@@ -188,25 +199,38 @@ class ResultFiles:
             others.update(found.category for found in record.photo.detections)
         categories = [*self.encoder.categories, *sorted(others.difference(self.encoder.categories))]
         lists: dict[str, bytes | Iterable[bytes]] = {n: self._table(n) for n in entries if n.endswith(".csv")}
-        if "labels" in entries:
-            marks |= self._yolo_files(categories, lists)
+        for folder in NUMBERED:
+            if folder.partition("/")[0] in entries:
+                marks |= self._numbered_files(folder, categories, lists)
+        if label_studio.FOLDER in entries:
+            lists[label_studio.POLYGONS] = coco_file(self._polygons, categories)
         for name, content in lists.items():
             marks.add(self._folder.write(name, content))
-        marks.add(self._folder.write(DETECTIONS, coco_file(lambda: (r.photo for r in self._journal), categories)))
-        unlisted = {YOLO_SETTINGS, *(entry for entry in EVERY_ENTRY if entry.endswith(".csv"))} - lists.keys()
+        listing = coco_file(lambda: (in_run_lengths(record.photo) for record in self._journal), categories)
+        marks.add(self._folder.write(DETECTIONS, listing))
+        tables = (entry for entry in EVERY_ENTRY if entry.endswith(".csv"))
+        unlisted = {YOLO_SETTINGS, label_studio.CLASSES, label_studio.POLYGONS, *tables} - lists.keys()
         gone = (name for name in self._replaced | unlisted if name.partition("/")[0] not in self._spared)
         self._folder.publish(marks, without=[name for name in gone if self._folder.mark(name) not in marks])
         self._journal.commit()
         self._published, self._replaced = self._done, set()
         return marks
 
-    def _yolo_files(self, categories: list[str], lists: dict[str, bytes | Iterable[bytes]]) -> set[str]:
-        """Add data.yaml to the lists. If it changes, earlier labels are numbered anew; their marks are returned."""
-        lists[YOLO_SETTINGS] = settings = yolo.yolo_settings(categories)
-        path, marks = self._folder.path / YOLO_SETTINGS, set[str]()
+    def _polygons(self) -> Iterator[Described]:
+        for record in self._journal:
+            if share := record.tables.get(label_studio.FOLDER):
+                yield record.photo, *label_studio.polygon_records(record.photo, share)
+
+    def _numbered_files(
+        self, folder: str, categories: list[str], lists: dict[str, bytes | Iterable[bytes]]
+    ) -> set[str]:
+        """Add the classes to the lists. If they change, earlier labels are numbered anew; their marks are returned."""
+        classes, listed, labels = NUMBERED[folder]
+        lists[classes] = settings = listed(categories)
+        path, marks = self._folder.path / classes, set[str]()
         for record in () if path.is_file() and path.read_bytes() == settings else self._journal.earlier():
-            own = [name for name in record.files if name.startswith("labels/") and self._folder.mark(name)]
-            files = {name: self._folder.write(name, yolo.yolo_labels(record.photo, categories)) for name in own}
+            own = [name for name in record.files if name.startswith(f"{folder}/") and self._folder.mark(name)]
+            files = {name: self._folder.write(name, labels(record.photo, categories)) for name in own}
             self._journal.put(replace(record, files=record.files | files, recipe=None) if files else record, None)
             marks.update(files.values())
         return marks

@@ -157,8 +157,11 @@ def _odds(objects: list[Shape], size: Size) -> float:
 
 
 def yolo_settings(categories: Sequence[str]) -> bytes:
-    """Without `path`, the folders are taken to lie beside the file, wherever it is moved."""
-    settings = {"train": "images", "val": "images", "nc": len(categories), "names": list(categories)}
+    """Without `path`, the folders are taken to lie beside the file, wherever it is moved.
+
+    Without `masks_dir`, Ultralytics would take the instance numbers in a masks/ folder for classes.
+    """
+    settings = {"train": "images", "val": "images", "masks_dir": "", "nc": len(categories), "names": list(categories)}
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from partgraph.data.rows import CategorySummary, Change, Head
+from partgraph.data.text import natural
 from partgraph.errors import NotFoundError, QueryError
 from partgraph.queries.guard import reading_statement
 from partgraph.queries.heads import heads
 from partgraph.queries.named import NAMED
+from partgraph.queries.ordering import in_natural_order
 from partgraph.store import images, revisions, rows, statements
 from partgraph.store.engine import Row, Table, Transaction, missing_parameters
 from partgraph.store.revisions import Revision
@@ -40,7 +42,10 @@ def stream(
         store.read(lambda tx: _require_subjects(tx, **given))
     try:
         with store.engine.query(cypher, given, seconds, named=query in NAMED, cancelled=cancelled) as table:
-            yield table
+            columns, found = table
+            if query in NAMED:
+                found = in_natural_order(cypher, found, lambda row, column: row[columns.index(column)])
+            yield columns, found
     except TimeoutError as error:
         raise QueryError(f"The query took more than {seconds:g} seconds; narrow it, or raise --timeout.") from error
 
@@ -48,7 +53,8 @@ def stream(
 def named_rows(tx: Transaction, name: str, **parameters: str) -> list[Row]:
     """A named query's rows within a transaction, and so without a time limit."""
     _require_subjects(tx, **parameters)
-    return tx.run(NAMED[name].cypher, **parameters)
+    cypher = NAMED[name].cypher
+    return list(in_natural_order(cypher, tx.run(cypher, **parameters), lambda row, column: row[column]))
 
 
 def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, photo: Any = None) -> None:
@@ -75,7 +81,7 @@ def summaries(tx: Transaction) -> list[CategorySummary]:
         CategorySummary(
             row["name"], row["revision"], photos.get(row["pgid"], 0), row["occurrences"], parts[row["pgid"]]
         )
-        for row in sorted(rows.nodes(tx, "Category"), key=lambda row: row["name"])
+        for row in sorted(rows.nodes(tx, "Category"), key=lambda row: natural(row["name"]))
     ]
 
 
@@ -85,7 +91,8 @@ def history(tx: Transaction, name: str | None) -> list[Change]:
         histories = [revisions.history(tx, pgid) for pgid in sorted(rows.distinct(tx, "Revision", "category"))]
     else:
         histories = [revisions.require_history(tx, name)]
-    return [change for found in sorted(histories, key=lambda found: found[-1].name) for change in _changes(tx, found)]
+    histories.sort(key=lambda found: natural(found[-1].name))
+    return [change for found in histories for change in _changes(tx, found)]
 
 
 def histories(tx: Transaction, pgid: str | None) -> dict[Head, list[Change]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from partgraph.data.rows import Head
+from partgraph.data.text import natural
 from partgraph.errors import ConflictError
 from partgraph.store import revisions, rows
 from partgraph.store.engine import Transaction
@@ -16,7 +17,7 @@ def heads(tx: Transaction) -> list[Head]:
     last = {row["category"]: row["number"] for row in ends}
     last |= {row["pgid"]: row["revision"] for row in rows.nodes(tx, "Category")}
     found = revisions.by_id(tx, [revision_id(*pair) for pair in last.items()])
-    return sorted((_head(tx, revision) for revision in found), key=lambda head: (head.name, head.id))
+    return sorted((_head(tx, revision) for revision in found), key=lambda head: (natural(head.name), head.id))
 
 
 def require_unchanged(tx: Transaction, expected: Iterable[Head]) -> None:
