@@ -73,7 +73,7 @@ class Judge:
         foreground = members @ (self.foreground * leaves.area) / area
         odds = outline_odds(confidence[kept], foreground, through / (length + 1), area / leaves.area.sum())
         found = [self._instance(inside, own) for inside, own in zip(members, odds, strict=True)]
-        return [replace(one, guess=self._agreeing(one, ranked)) for one in select(leaves, found)]
+        return [replace(one, guess=self._agreeing(one, ranked)) for one in select(leaves, found, self.figure)]
 
     def _instance(self, inside: Array, odds: float) -> Instance:
         if (key := np.packbits(inside).tobytes()) not in self._matched:

@@ -18,12 +18,13 @@ TRIED = 25  # candidates, the worthiest, that are tried in place of what they cl
 REACH = 0.25  # against the root of its area, how far from an object the figure around it is taken to be its own
 
 
-def select(leaves: Leaves, candidates: Sequence[Instance]) -> list[Instance]:
-    """Return the compatible candidates that are worth most in all, the best score first."""
+def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array | bool = True) -> list[Instance]:
+    """Return the compatible candidates that are worth most in all, the best score first. Only figure is of worth."""
     members = stacked(leaves, [one.inside for one in candidates])
     common = shared_area(leaves, members, members)
     area, odds = common.diagonal(), np.array([(one.whole - DOUBT, one.match.kind) for one in candidates]).reshape(-1, 2)
-    chosen = packing(area**AREA_POWER * expit(odds).prod(axis=1), common > CLASH * np.minimum(area, area[:, None]))
+    worth = ((members & figure) @ leaves.area) ** AREA_POWER * expit(odds).prod(axis=1)
+    chosen = packing(worth, common > CLASH * np.minimum(area, area[:, None]))
     return sorted((candidates[place] for place in chosen), key=lambda one: -one.score)
 
 
