@@ -77,16 +77,16 @@ def test_a_worker_sends_no_telemetry_and_rebuilds_a_truncated_network(tmp_path, 
     code = """
 import os, pickle, sys
 from pathlib import Path
-from partgraph.networks import backbone
+from partgraph.networks import runtime
 class Watch:
     def find_spec(name, *_):
         if name == "onnxruntime":
             print(os.environ["ORT_DISABLE_TELEMETRY"])
 sys.meta_path.insert(0, Watch)
 cached = Path("cached.onnx")
-backbone.network_path = lambda *_: cached if cached.exists() else Path("whole.onnx").rename(cached)
-travelled = pickle.loads(pickle.dumps(backbone.load_backbone("dinov2-small", None, lazy=True)))
-print(travelled.session().run(None, {"x": [2.0]})[0])
+runtime.network_path = lambda *_: cached if cached.exists() else Path("whole.onnx").rename(cached)
+travelled = pickle.loads(pickle.dumps(runtime.Network("dinov2-small", None, 1)))
+print(travelled(x=[2.0])[0])
 """
     done = python(code, HOME=str(tmp_path / "home"), XDG_CACHE_HOME=str(tmp_path / "home"))
     assert done.stdout.split() == ["1", "[-2.]"], done.stderr

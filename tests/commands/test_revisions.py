@@ -3,7 +3,10 @@ import pytest
 from support.stores import contents, model
 
 from partgraph import NotFoundError, PartGraph, PartgraphError
+from partgraph.commands.growing import evidence_of
+from partgraph.commands.ingest import restore
 from partgraph.formats.photos import PhotoFile
+from partgraph.store import images
 
 COIN = {"category": "coin"}
 
@@ -81,9 +84,11 @@ def test_a_forgotten_photo_leaves_every_revision(learned, coins):
     assert learned.check() == []
     learned.rollback("coin", 1)
     # The regression's sums are those of the four other photos alone.
-    others = PartGraph("others")
-    others.learn(coins.runs[0][1:], name="coin")
-    assert np.allclose(model(learned, "coin")["gram"], model(others, "coin")["gram"])
+    keys = [PhotoFile(other, "").key() for other in coins.runs[0][1:]]
+    evidence = learned._store.read(lambda tx: evidence_of(tx, left["Category"][0]["pgid"], keys))
+    scenes = map(restore, learned._store.read(lambda tx: images.load(tx, keys)))
+    tokens = np.concatenate([scene.patches.flat[evidence[scene.key].lesson.known] for scene in scenes], dtype=float)
+    assert np.allclose(np.array(model(learned, "coin")["gram"])[:-1, :-1], tokens.T @ tokens, atol=1e-3)
     assert learned.categories()[0].occurrences == 16
 
 

@@ -79,6 +79,14 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(workers, serv
     assert files_of("far") == files_of("local")
 
 
+def test_workers_run_both_networks(workers, coins):
+    workers.add("only")
+    photos = coins.runs[0][:3]
+    with PartGraph("far", scheduler=workers.address) as graph, PartGraph("local") as local:
+        assert graph.learn(photos, name="coin") == local.learn(photos, name="coin")
+        assert graph.detect(coins.new / "coins.png") == local.detect(coins.new / "coins.png")
+
+
 def test_a_cluster_that_cannot_work_says_why(workers, tmp_path):
     graph, photo = PartGraph("store", backbone="none", scheduler=workers.address), toy(0)[0]
     impatient = partial(dask.config.set, {"distributed.comm.timeouts.connect": "1s"})
@@ -112,7 +120,7 @@ def test_a_run_ends_when_its_cluster_does(workers, victim, message):
 
 def test_the_backbone_travels_by_name_and_a_photo_with_its_content(tmp_path):
     sent = pickle.dumps(load_backbone("dinov2-small", None, lazy=True))
-    assert len(sent) < 200 and pickle.loads(sent) is pickle.loads(sent)
+    assert len(sent) < 200 and pickle.loads(sent)._network is pickle.loads(sent)._network
 
     file = PhotoFile(write_toys(tmp_path, [0]) / "toy-0.png", "toy")
     carried, key, copy = file.carried(), file.key(), file.portable()
