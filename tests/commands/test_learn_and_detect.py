@@ -180,7 +180,7 @@ def test_horses(shared, horses, tmp_path):
 def test_a_head_beyond_something_that_hides_the_neck_stays_with_its_horse(shared, horses):
     task = shared / "data" / "horses"
     truth, ious = COCO(task / "test.json"), []
-    for horse in list(truth.anns.values())[:4]:
+    for horse in list(truth.anns.values())[:8]:
         pixels = np.array(Image.open(task / "test" / truth.imgs[horse["image_id"]]["file_name"]).convert("RGB"))
         visible, (x, _, width, _) = truth.annToMask(horse) > 0, map(int, horse["bbox"])
         post = np.s_[:, x + width // 5 : x + width // 3]

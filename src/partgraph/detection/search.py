@@ -26,7 +26,7 @@ from partgraph.detection.model import Correspondence, Instance, Model
 from partgraph.detection.outline import Outliner
 from partgraph.detection.scoring import USUAL_CONFIDENCE, outline_odds, structure_odds
 from partgraph.detection.screening import plausible
-from partgraph.detection.selection import covered, select, shared_out
+from partgraph.detection.selection import covered, rejoined, select, shared_out
 from partgraph.networks.mask_network import MaskNetwork
 
 SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one foreground score.
@@ -144,7 +144,7 @@ def divide(
         hidden = large_pieces(leaves, figure & ~covered(leaves, passing))[:BOXES]
         guesses += prompter.in_boxes([*hidden, *(one.inside for one in passing[:BOXES])])
         chosen = judge.chosen(pieces + hidden, guesses)
-    passing = [one for one in chosen if one.score >= THRESHOLD]
+    passing = rejoined(leaves, [one for one in chosen if one.score >= THRESHOLD], pieces)
     if guesses and passing:
         figure = outliner(foreground + NUDGE * (2 * covered(leaves, passing) - 1))
     return Division(shared_out(leaves, passing, figure) + chosen[len(passing) :], figure, guesses)

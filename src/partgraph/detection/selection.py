@@ -16,6 +16,8 @@ AREA_POWER = 0.75  # Under 1, so that two objects beat the pair that they form; 
 DOUBT = 2.5  # log-odds that are taken off, so that a good candidate is worth more than a fair one
 TRIED = 25  # candidates, the worthiest, that are tried in place of what they clash with
 REACH = 0.25  # against the root of its area, how far from an object the figure around it is taken to be its own
+GAP = 0.5  # in the same unit, how far off a stray piece may lie that is tried as a part of it,
+WORSE = 0.1  # and the log-odds that it may cost the match
 
 
 def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array | bool = True) -> list[Instance]:
@@ -52,6 +54,20 @@ def packing(worth: Array, clash: Array) -> list[int]:
 def covered(leaves: Leaves, instances: Sequence[Instance]) -> Array:
     """Return the leaves that lie in any of the instances."""
     return stacked(leaves, [one.inside for one in instances]).any(axis=0)
+
+
+def rejoined(leaves: Leaves, instances: Sequence[Instance], pieces: Sequence[Array]) -> list[Instance]:
+    """Return the instances, each with the stray pieces that suit its match, as a head beyond a post does."""
+    found, taken = list(instances), covered(leaves, instances)
+    for piece in pieces:
+        if found and not (piece & taken).any():
+            nearest = KDTree(leaves.centre[piece]).query(leaves.centre)[0]
+            gaps = [nearest[one.inside].min() / np.sqrt(leaves.area @ one.inside) for one in found]
+            one = found[place := int(np.argmin(gaps))]
+            both = one.inside | piece
+            if min(gaps) < GAP and (match := one.model.match(one.scene, both)).fit > one.match.fit - WORSE:
+                found[place] = replace(one, inside=both, match=replace(match, kind=one.match.kind), guess=None)
+    return found
 
 
 def shared_out(leaves: Leaves, instances: Sequence[Instance], figure: Array, reach: float = REACH) -> list[Instance]:
