@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from partgraph.data.scene import Array, Leaves, Scene, bilinear
 from partgraph.detection.cores import nearness
@@ -16,6 +17,7 @@ SMALLEST_OBJECT = 0.0015  # of the photo; about one patch
 MARGIN = 0.1  # of its size, that the network is shown around what it is asked about
 LEAVES_PER_PROMPT = 5  # at least; about a patch
 PLACE_WEIGHT = 4  # against a unit of distance between tokens, the side of a square as large as all that is prompted
+RING = 3  # leaves, the width of an object's surroundings
 ROUNDS = 8  # of k-means, which places the prompts
 
 
@@ -82,6 +84,15 @@ def large_pieces(leaves: Leaves, figure: Array) -> list[Array]:
 def stacked(leaves: Leaves, outlines: Sequence[Array]) -> Array:
     """Return (outlines, leaves) bool, even of none."""
     return np.array(outlines, bool).reshape(-1, len(leaves))
+
+
+def surroundings(leaves: Leaves, members: Array) -> Array:
+    """Return (outlines, leaves) bool: the ring around each outline."""
+    touching = sparse.coo_array((np.ones(len(leaves.edges), np.float32), leaves.edges.T), (len(leaves),) * 2)
+    around = members
+    for _ in range(RING):
+        around = around @ (touching + touching.T) > 0
+    return around & ~members
 
 
 def shared_area(leaves: Leaves, these: Array, those: Array) -> Array:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from partgraph.data.scene import Array, Scene, saturated, unit
@@ -24,6 +23,7 @@ from partgraph.detection.candidates import (
     large_pieces,
     prompt_leaves,
     stacked,
+    surroundings,
 )
 from partgraph.detection.outline import Outliner
 from partgraph.detection.subgraphs import Subgraph, subgraph
@@ -35,7 +35,6 @@ FEWEST_PHOTOS = 3  # that show an object, for it to recur
 PROMPTS, BOXES = 32, 4  # in a photo: points where it is salient, and the boxes of its salient pieces
 SAME_OBJECT = 0.6  # IoU from which the less meritorious of two candidates is dropped
 SALIENT = 0.8  # of the photo's mean salience, that a candidate needs
-SURROUNDINGS = 3  # leaves, the width of the ring that it is compared with
 CONTENDERS = 5  # candidates of each photo that are matched,
 PARTNERS = 5  # each with so many others, so that the work is linear in photos
 STEPS = 6  # of the competition within photos
@@ -109,13 +108,7 @@ def _merit(scene: Scene, salience: Array, members: Array) -> Array:
         (members[:, leaves.edges[:, 0]] != members[:, leaves.edges[:, 1]]) @ leaves.border,
         members @ leaves.frame,
     )
-    touching, around = (
-        sparse.coo_array((np.ones(len(leaves.edges), np.float32), leaves.edges.T), (len(leaves),) * 2),
-        members,
-    )
-    for _ in range(SURROUNDINGS):
-        around = around @ (touching + touching.T) > 0
-    contrast = 1 - np.vecdot(unit(scene.pool(members)), unit(scene.pool(around & ~members)))
+    contrast = 1 - np.vecdot(unit(scene.pool(members)), unit(scene.pool(surroundings(leaves, members))))
     fair = (area >= 2 * SMALLEST_OBJECT * leaves.area.sum()) & (2 * framed <= leaves.frame.sum())
     fair &= held / area > total / leaves.area.sum() * SALIENT
     return fair * held / np.sqrt(area * total) * contrast.clip(0) * (outline / (outline + framed + 1)) ** 2

@@ -14,13 +14,13 @@ import numpy as np
 from partgraph.data.category import Category, Lesson
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
-from partgraph.detection.candidates import large_pieces, stacked
+from partgraph.detection.candidates import large_pieces, stacked, surroundings
 from partgraph.detection.figure_ground import adapted_belief, figure_shares, fit, with_figure
 from partgraph.detection.model import Model
 from partgraph.detection.outline import Outliner
 from partgraph.detection.scoring import bar, typical_cosine
 from partgraph.detection.screening import plausible
-from partgraph.detection.search import FAINT, divide
+from partgraph.detection.search import divide
 from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, discover
 from partgraph.learning.folding import Finding, fold
@@ -28,7 +28,8 @@ from partgraph.networks.mask_network import MaskNetwork
 
 ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network again
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
-SUSPECT = 0.7  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
+SUSPECT = 0.6  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
+BESIDE = 0.85  # the same of its cosine with the ground beside those that were
 OVERLAP = 0.25  # of such a candidate, that may lie on one that was chosen
 FRAMED = 0.25  # of the photo's edge, from which it is ground; a plain one takes on the look of what stands on it
 FOCUS = 4  # the power of its cosine with the category by which a candidate's merit counts
@@ -122,19 +123,28 @@ def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey) -> Fin
     foreground = adapted_belief(model.weights, scene)
     found = divide(scene, [model], foreground, Outliner(scene.leaves), network, photo.guesses)
     objects = [one.inside for one in found.instances if one.score >= THRESHOLD]
-    suspects = _suspects(photo, model.whole, model.typical, objects) & (foreground > FAINT)
+    suspects = _suspects(photo, model.whole, model.typical, objects)
     free = [inside for inside in objects if area @ (inside & photo.taken) < area @ inside / 2]
     finding = _found(scene, free[:MOST_OCCURRENCES], found.figure | suspects)
     return replace(finding, figure=stacked(scene.leaves, free).any(axis=0))
 
 
 def _suspects(photo: Survey, whole: Array, typical: float, objects: list[Array]) -> Array:
-    """The leaves of the guesses that are rather like the category, and are not one of its objects with some ground."""
-    scene, area = photo.scene, photo.scene.leaves.area
-    members = stacked(scene.leaves, [guess.inside for guess in photo.guesses])
-    apart = (members & stacked(scene.leaves, objects).any(axis=0)) @ area < OVERLAP * (members @ area)
-    apart &= members @ scene.leaves.frame < FRAMED * scene.leaves.frame.sum()
-    return members[apart & (unit(scene.pool(members)) @ whole > SUSPECT * typical)].any(axis=0)
+    """The leaves of the regions and the guesses that are rather like the category, and lie apart from its objects.
+
+    The ground beside an object takes on some of its look. It stays known, and so does what is more like it.
+    """
+    scene, leaves = photo.scene, photo.scene.leaves
+    chosen = stacked(leaves, objects).any(axis=0)
+    finest = np.bincount(scene.tree.parent, minlength=len(scene.tree)) == 0
+    members = stacked(leaves, [*scene.tree.members[finest], *(guess.inside for guess in photo.guesses)])
+    apart = (members & chosen) @ leaves.area < OVERLAP * (members @ leaves.area)
+    apart &= members @ leaves.frame < FRAMED * leaves.frame.sum()
+    ring = surroundings(leaves, chosen[None])
+    looks, beside = unit(scene.pool(members)), unit(scene.pool(ring))[0]
+    return (
+        members[apart & (looks @ whole > np.maximum(SUSPECT * typical, BESIDE * looks @ beside))].any(axis=0) & ~ring[0]
+    )
 
 
 def _found(scene: Scene, objects: list[Array], unknown: Array) -> Finding:
