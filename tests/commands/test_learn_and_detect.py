@@ -59,7 +59,7 @@ def test_writes_coco_and_overlays(coins, tmp_path):
 @pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
 def test_outlines_are_at_full_size(tmp_path, backbone):
     graph = PartGraph(backbone=backbone)
-    graph.learn(write_toys(tmp_path / "toys", range(4)), name="toy")
+    graph.learn(write_toys(tmp_path / "toys", range(6)), name="toy")
     photo, truth = toy(99, size=(2001, 1499))
     photo.save("large.png", compress_level=1)
     (found,) = graph.detect("large.png").photos[0].detections

@@ -36,10 +36,12 @@ def test_kinds_are_told_apart_and_viewpoints_are_not(seed):
     rng, axes = np.random.default_rng(seed), np.eye(64)
     cow, horse, car, limbs = axes[0] + 0.6 * axes[1], axes[0] + 0.6 * axes[2], 0.6 * axes[3], axes[10:14]
     front, side = axes[[20, 21, 21, 22]], axes[[21, 23, 23, 22]][[1, 2, 3, 0]]
-    findings = [*objects(rng, cow, limbs, 9), *objects(rng, horse, limbs, 6)]
+    findings = [*objects(rng, cow, limbs, 9), *objects(rng, horse, unit(limbs + 0.55 * axes[30:34]), 6)]
     findings += [*objects(rng, car, front, 6), *objects(rng, car, side, 6)]
     groups = [[photo for photo, _ in group.samples] for group in sort_into_kinds(findings)]
     assert groups == [list(range(15, 27)), list(range(9)), list(range(9, 15))]
+    # With the very same parts, the second differs only as paint does.
+    assert len(sort_into_kinds([*objects(rng, cow, limbs, 9), *objects(rng, horse, limbs, 6)])) == 1
 
 
 @pytest.mark.parametrize("angle", [45, 90, 200])
