@@ -89,13 +89,8 @@ class Detector:
         self, photo: Photo, scene: Scene, search: Search, turned: Sequence[Scene] = (), detailed: Photo | None = None
     ) -> Found:
         """Without the backbone, as for a stored photo."""
-        likely = [
-            self._recognised(photo, scene, found)
-            for view in (scene, *turned)
-            for found in find_objects(view, self.cache.models(view, search.threshold), self.network, search.threshold)
-            if found.whole >= 0 or not search.whole
-        ]
-        instances = [found for found in likely if found and found.score >= search.threshold]
+        likely = [found for view in (scene, *turned) for found in self._objects(photo, scene, view, search.threshold)]
+        instances = [found for found in likely if found.whole >= 0 or not search.whole]
         instances = select(scene.leaves, instances) if turned else sorted(instances, key=lambda found: -found.score)
         detections, owners, parts = render(photo, scene, instances, search.level)
         for category in self.texels:  # Elements may lie on an object, and do not compete with it.
@@ -103,6 +98,15 @@ class Detector:
             owners, parts = np.where(numbers, numbers + len(detections), owners), np.where(numbers, tiles, parts)
             detections += elements
         return Found(scene, detections, owners, parts)
+
+    def _objects(self, photo: Photo, scene: Scene, view: Scene, least: float) -> list[Instance]:
+        """What an abstracted class takes and then finds to lack its structure is left to the other categories."""
+        models = self.cache.models(view, least)
+        found = [self._recognised(photo, scene, one) for one in find_objects(view, models, self.network, least)]
+        kept = [one for one in found if one and one.score >= least]
+        if len(kept) < len(found) and (others := [model for model in models if model.name not in self.classes]):
+            return select(scene.leaves, kept + find_objects(view, others, self.network, least))
+        return kept
 
     def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
         """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
