@@ -132,19 +132,18 @@ def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey) -> Fin
 def _suspects(photo: Survey, whole: Array, typical: float, objects: list[Array]) -> Array:
     """The leaves of the regions and the guesses that are rather like the category, and lie apart from its objects.
 
-    The ground beside an object takes on some of its look. It stays known, and so does what is more like it.
+    The ground beside an object takes on some of its look. So no region reaches into it, and what is more like it
+    than like the category stays known.
     """
     scene, leaves = photo.scene, photo.scene.leaves
     chosen = stacked(leaves, objects).any(axis=0)
+    ring = surroundings(leaves, chosen[None])
     finest = np.bincount(scene.tree.parent, minlength=len(scene.tree)) == 0
-    members = stacked(leaves, [*scene.tree.members[finest], *(guess.inside for guess in photo.guesses)])
+    members = stacked(leaves, [*(scene.tree.members[finest] & ~ring), *(guess.inside for guess in photo.guesses)])
     apart = (members & chosen) @ leaves.area < OVERLAP * (members @ leaves.area)
     apart &= members @ leaves.frame < FRAMED * leaves.frame.sum()
-    ring = surroundings(leaves, chosen[None])
     looks, beside = unit(scene.pool(members)), unit(scene.pool(ring))[0]
-    return (
-        members[apart & (looks @ whole > np.maximum(SUSPECT * typical, BESIDE * looks @ beside))].any(axis=0) & ~ring[0]
-    )
+    return members[apart & (looks @ whole > np.maximum(SUSPECT * typical, BESIDE * looks @ beside))].any(axis=0)
 
 
 def _found(scene: Scene, objects: list[Array], unknown: Array) -> Finding:
