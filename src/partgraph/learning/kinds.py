@@ -25,7 +25,7 @@ LEAST_GAP, SURE_GAP = 6.0, 9.0  # Between these, two groups are two kinds only i
 SAME_PARTS = 0.77  # this well, against how well each group's own objects do;
 COMPARED = 12  # judged by so many objects of each.
 RECOLOURED = 0.94  # Groups whose parts agree better than this differ only as clothes or paint do, and are one kind.
-SIDE_BY_SIDE, LEAST_GAP_TOGETHER = 0.6, 4.5  # Light and viewpoint do not explain a gap within this share of the photos.
+SIDE_BY_SIDE, LEAST_GAP_TOGETHER = 0.6, 3.5  # Light and viewpoint do not explain a gap within this share of the photos.
 COMPANIONS = 0.85  # Objects in one photo with this cosine are taken for one kind, and count as one sample.
 
 
