@@ -139,3 +139,8 @@ class Instance:
     @property
     def score(self) -> float:
         return score(self.whole, self.match.kind)
+
+    @property
+    def correspondence(self) -> Correspondence:
+        """The match that gives its parts."""
+        return self.match
