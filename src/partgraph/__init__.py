@@ -7,8 +7,12 @@ if TYPE_CHECKING:
     from partgraph import sights as sights
     from partgraph import viewer as viewer
     from partgraph.api import PartGraph
+    from partgraph.commands.editing import PhotoEditor
+    from partgraph.data.annotations import Annotation
     from partgraph.data.detections import Detection, PartMask, PartMatch, PhotoDetections
+    from partgraph.data.labelling import Approval, Corrected, Move, PhotoLabels
     from partgraph.data.mask import Mask
+    from partgraph.data.progress import CancelledError, Progress
     from partgraph.data.results import (
         Abstracted,
         Detected,
@@ -34,10 +38,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Abstracted",
+    "Annotation",
+    "Approval",
     "Branch",
+    "CancelledError",
     "CategorySummary",
     "Change",
     "ConflictError",
+    "Corrected",
     "Cue",
     "Detected",
     "Detection",
@@ -48,6 +56,7 @@ __all__ = [
     "LabelError",
     "Learned",
     "Mask",
+    "Move",
     "Moved",
     "NotFoundError",
     "NothingToLearnError",
@@ -56,6 +65,9 @@ __all__ = [
     "PartMatch",
     "PartgraphError",
     "PhotoDetections",
+    "PhotoEditor",
+    "PhotoLabels",
+    "Progress",
     "QueryError",
     "Resemblance",
     "StoreError",
@@ -64,7 +76,17 @@ __all__ = [
     "UnreadablePhotoError",
 ]
 
-_HOMES = "errors", "api", "data.rows", "data.results", "data.detections"  # the quickest to import first
+# The quickest to import come first.
+_HOMES = (
+    "errors",
+    "data.progress",
+    "api",
+    "data.rows",
+    "data.results",
+    "data.detections",
+    "data.labelling",
+    "commands.editing",
+)
 
 
 def __getattr__(name: str) -> object:

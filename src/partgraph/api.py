@@ -1,15 +1,16 @@
 """The public API: one class, with one short method for each command."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
 import partgraph
 from partgraph import commands
+from partgraph.data.progress import Cancelled, Watch
 from partgraph.data.rows import Branch, CategorySummary, Change, Cue, Head, Resemblance
 from partgraph.data.vocabulary import THRESHOLD, BackboneName, Level
 from partgraph.errors import PartgraphError
@@ -89,9 +90,12 @@ class PartGraph:
         """Whether the store has been made. The first photo makes it."""
         return self._store.engine.exists()
 
-    def ingest(self, paths: Paths, *, collection: str | None = None) -> partgraph.Ingested:
-        """Store the region hierarchy of each photo that is new."""
-        return commands.ingest.ingest(self._workspace, commands.given.as_many(paths), collection)
+    def ingest(
+        self, paths: Paths, *, collection: str | None = None, watch: Watch = None, cancelled: Cancelled = None
+    ) -> partgraph.Ingested:
+        """Store the region hierarchy of each photo that is new. `watch` and `cancelled` are as for `learn`."""
+        workspace = self._workspace.watched(watch, cancelled)
+        return commands.originals.ingest(workspace, commands.given.as_many(paths), collection)
 
     def learn(
         self,
@@ -100,14 +104,17 @@ class PartGraph:
         name: str | None = None,
         collection: str | None = None,
         labels: PathLike | None = None,
+        watch: Watch = None,
+        cancelled: Cancelled = None,
     ) -> partgraph.Learned:
         """Learn or grow the category `name` from the dominant recurring object, or every category that recurs.
 
         With `labels`, a file or a folder, it learns the labelled categories; photos that are not listed there help
         as unlabelled ones. Without paths it learns from the stored photos of the collection, or from all.
+        `watch` is called with each `Progress`, and once `cancelled` returns true the call raises `CancelledError`.
         """
         given = None if paths is None else commands.given.as_many(paths)
-        return commands.learn.learn(self._workspace, given, name, collection, _path(labels))
+        return commands.learn.learn(self._workspace.watched(watch, cancelled), given, name, collection, _path(labels))
 
     def detect(
         self,
@@ -173,7 +180,7 @@ class PartGraph:
         parameters: Mapping[str, Any] | None = None,
         *,
         timeout: float = QUERY_SECONDS,
-        cancelled: Callable[[], bool] | None = None,
+        cancelled: Cancelled = None,
     ) -> AbstractContextManager[Table]:
         """As `query`, but a context that gives the column names and an iterator over the rows.
 
@@ -291,10 +298,16 @@ class PartGraph:
         return commands.similar.similar(self._workspace, commands.given.as_given(photo), box, top, _path(out), save)
 
     def photos(
-        self, *, search: str = "", category: str | None = None, start: int = 0, count: int = 50
+        self,
+        *,
+        search: str = "",
+        category: str | None = None,
+        complete: bool | None = None,
+        start: int = 0,
+        count: int = 50,
     ) -> partgraph.sights.PhotoPage:
         """The store's copies of the photos that have `search` in their name and are known to show the category."""
-        return self._store.read(lambda tx: commands.browse.photos(tx, search, category, start, count))
+        return self._store.read(lambda tx: commands.browse.photos(tx, search, category, complete, start, count))
 
     def examples(self, category: str, *, start: int = 0, count: int = 50) -> list[partgraph.sights.Example]:
         """The occurrences that a category learned from, with their parts: one from each photo before any second."""
@@ -352,9 +365,9 @@ class PartGraph:
     ) -> partgraph.sights.Review:
         """Search `count` stored photos for detections and near misses that have no verdict yet.
 
-        `limit` keeps only the least certain, and `out` gets an overlay of each.
+        `limit` keeps only those that would teach most, and `out` gets an overlay of each.
         """
-        return commands.correct.review(self._workspace, category, start, count, limit, _path(out))
+        return commands.advice.review(self._workspace, category, start, count, limit, _path(out))
 
     def judge(
         self, category: str, photo: Source, correct: bool, *, outline: partgraph.Mask | Sequence[int] | None = None
@@ -364,6 +377,22 @@ class PartGraph:
         `outline` is a mask, or the box of a detection or a near miss. If the photo has only one, it can be left out.
         """
         return commands.correct.judge(self._workspace, category, commands.given.as_stored(photo), correct, outline)
+
+    def edit(self, photo: Source) -> partgraph.PhotoEditor:
+        """The labels of a stored photo, with the means to outline objects in it and to correct it."""
+        return commands.editing.PhotoEditor(self._workspace, commands.given.as_stored(photo))
+
+    def undo(self, moves: Iterable[partgraph.Move]) -> tuple[partgraph.Move, ...]:
+        """Take a correction back in every category that it moved. To undo the moves that this returns is to redo it."""
+        return self._store.write(partial(commands.teaching.undo, moves=list(moves)))
+
+    def next_photo(self, *, skip: Iterable[str] = ()) -> str | None:
+        """The key of the photo that would teach most, of those that are not complete and whose keys are not skipped."""
+        return self._store.read(partial(commands.advice.next_photo, skip=_listed(skip))) if self.exists() else None
+
+    def approval(self) -> partgraph.Approval:
+        """How many photos are complete, begun and stored."""
+        return self._store.read(commands.advice.approval) if self.exists() else partgraph.Approval(0, 0, 0)
 
     def verdicts(self, category: str) -> list[partgraph.sights.Verdict]:
         """The verdicts that stand, oldest first."""

@@ -8,10 +8,11 @@ import numpy as np
 from partgraph.commands.elements import as_elements
 from partgraph.data.browsing import Example, PhotoPage, Regions
 from partgraph.data.category import WHOLE
+from partgraph.data.labelling import same_object
 from partgraph.data.scene import Array, Photo, Tree
 from partgraph.data.text import natural
 from partgraph.errors import PartgraphError
-from partgraph.store import categories, codec, hierarchies, images, revisions, rows, verdicts
+from partgraph.store import categories, codec, hierarchies, images, labels, revisions, rows
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.schema import LEARNED_FROM
@@ -32,8 +33,8 @@ def copies(tx: Transaction, keys: Sequence[str]) -> dict[str, Copy]:
 
 def copy_of(image: Row, blob: bytes) -> Copy:
     """The copy of a photo, from its Image node and its blob."""
-    pixels, labels, leaf_region = codec.unpack_pixels(blob)
-    return Copy(Photo(image["pgid"], image["name"], (image["width"], image["height"]), pixels), labels, leaf_region)
+    pixels, *leaves = codec.unpack_pixels(blob)
+    return Copy(Photo(image["pgid"], image["name"], (image["width"], image["height"]), pixels), *leaves)
 
 
 def regions_of(tx: Transaction, copy: Copy) -> Regions:
@@ -62,13 +63,19 @@ def page(start: int, count: int) -> slice:
     return slice(start, start + count)
 
 
-def photos(tx: Transaction, search: str, category: str | None, start: int, count: int) -> PhotoPage:
+def photos(
+    tx: Transaction, search: str, category: str | None, complete: bool | None, start: int, count: int
+) -> PhotoPage:
     """One page of the photos that have `search` in their name and show the category."""
     pgid = None if category is None else find_category(tx, category)["pgid"]
     overruled = _overruled(tx, pgid) if pgid else set()
     keys = [key for key in images.photo_keys(tx, search, pgid) if key not in overruled]
-    found = copies(tx, shown := keys[page(start, count)])
-    return PhotoPage(tuple(found[key].photo for key in shown), len(keys))
+    if complete is not None:
+        done = labels.approved(tx)
+        keys = [key for key in keys if (key in done) == complete]
+    found, said = copies(tx, shown := keys[page(start, count)]), labels.of_photos(tx, shown)
+    counts, flags = tuple(len(said[key].labels) for key in shown), tuple(said[key].complete for key in shown)
+    return PhotoPage(tuple(found[key].photo for key in shown), len(keys), counts, flags)
 
 
 def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example]:
@@ -106,13 +113,13 @@ def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list
 
 def _overruled(tx: Transaction, pgid: str) -> set[str]:
     """The photos that taught a category no occurrence, and whose saved detections have all been marked wrong."""
-    wrong = {key: [v.mask for v in own if not v.correct] for key, own in verdicts.standing(tx, pgid).items()}
+    wrong = {key: own.wrong for key, own in labels.of_category(tx, pgid).items()}
     taught = {link["target"] for link in rows.links(tx, LEARNED_FROM, pgid=[pgid]) if link["occurrences"]}
     doubted = {key for key, masks in wrong.items() if masks} - taught
     return doubted - {
         row["image"]
         for row, mask in saved_masks(tx, category=[pgid], image=list(doubted))
-        if not any(verdicts.same_object(mask, other) for other in wrong[row["image"]])
+        if not any(same_object(mask, other) for other in wrong[row["image"]])
     }
 
 

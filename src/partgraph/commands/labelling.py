@@ -7,13 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from partgraph.data.annotations import Annotation
+from partgraph.data.labelling import Labelling
 from partgraph.data.results import Ingested
 from partgraph.data.scene import Scene
 from partgraph.data.text import valid_name
 from partgraph.errors import LabelError
 from partgraph.formats.labels import Labels
 from partgraph.learning.supervision import Marks, mark
-from partgraph.store import rows
+from partgraph.store import categories, revisions, rows
+from partgraph.store import labels as stored_labels
+from partgraph.store.engine import Transaction
+from partgraph.store.ids import labelling_id
 from partgraph.store.store import Store
 
 log = logging.getLogger("partgraph")
@@ -66,6 +70,27 @@ class LabelledPhotos:
                 self.showing[valid_name(category)].append(key)
         self.categories = [name] if name else sorted({*self.showing, *labels.categories})
         log.info("Read %s", summary(list(self.objects.values())))
+
+    def keep(self, tx: Transaction) -> None:
+        """Store the labels as they were given, at the revisions that learned from them.
+
+        A photo whose evidence has its labelling already was corrected since, or has been given these labels before.
+        """
+        pgids = {row["name"]: row["pgid"] for row in rows.nodes(tx, "Category")}
+        for name in (name for name in self.categories if name in pgids):
+            stored = set(rows.pgids(tx, "Labelling", category=[pgid := pgids[name]]))
+            latest = [
+                row
+                for row in revisions.current(tx, pgid)
+                if row["image"] in self.objects and labelling_id(pgid, row["revision"], row["image"]) not in stored
+            ]
+            new = {}
+            for row, evidence in zip(latest, categories.read_evidence(tx, latest), strict=True):
+                found = self.objects[row["image"]]
+                own, peers = tuple(a for a in found if a.category == name), {pgids.get(a.category) for a in found}
+                if evidence.labels:
+                    new[row["image"], row["revision"]] = Labelling(own, (), True, tuple(sorted(filter(None, peers))))
+            stored_labels.add(tx, pgid, new)
 
     def marks(self, name: str, scene: Scene) -> Marks:
         """What a photo's labels say about one category, on the scene's leaves."""

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from partgraph.commands.ingest import ingest
 from partgraph.commands.labelling import LabelledPhotos
+from partgraph.commands.originals import ingest
 from partgraph.commands.runs import Run
 from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Growth, Learned
@@ -39,6 +39,7 @@ def learn(
         run = Run(workspace, mapper)
         if labelled:
             run.learn_labelled(keys, labelled)
+            store.write(labelled.keep)
         elif name is None:
             run.learn_all(keys)
         else:

@@ -11,7 +11,7 @@ from partgraph.data.results import Moved
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.errors import PartgraphError
 from partgraph.formats import archive
-from partgraph.store import images, revisions, rows, statements, transfer
+from partgraph.store import images, revisions, rows, statements, transfer, verdicts
 from partgraph.store.engine import Transaction, require_format
 from partgraph.store.schema import FORMAT, IN_COLLECTION, RESEMBLES
 
@@ -92,6 +92,7 @@ def _add_category(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
         if file.manifest()["format"] < FORMAT:
             complete_evidence(tx, rows.pgids(tx, "Evidence", category=[pgid]))
             complete_model(tx, pgid)
+            verdicts.complete_labellings(tx, pgid)
     return new
 
 

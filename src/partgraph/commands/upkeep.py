@@ -21,7 +21,7 @@ from partgraph.data.scene import Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.ingest.leaves import find_leaves
 from partgraph.learning.folding import sampled_cells, with_cells
-from partgraph.store import categories, codec, hierarchies, images, revisions, rows
+from partgraph.store import categories, codec, hierarchies, images, labels, revisions, rows, verdicts
 from partgraph.store.engine import Engine, Row, Transaction
 from partgraph.store.ids import detection_photo, hierarchy_id, revision_id
 from partgraph.store.integrity import is_whole
@@ -33,9 +33,11 @@ log = logging.getLogger("partgraph")
 
 
 def follow(tx: Transaction) -> None:
-    """Bring the taxonomy and the context up to date with what the transaction has written."""
+    """Bring the taxonomy, the context and the links to labels up to date with what the transaction has written."""
     if changed := {row["pgid"] for row in tx.written["Category"]}:
         taxonomy.refresh(tx, sorted(changed))
+    for pgid in sorted(changed | {row["category"] for row in tx.written["Labelling"] if "category" in row}):
+        labels.relink(tx, pgid)
     photos = {row["target"] for row in tx.written[str(SEARCHED)]}
     if photos := photos | {detection_photo(row["pgid"]) for row in tx.written["Detection"]}:
         context.refresh(tx, sorted(photos))
@@ -52,6 +54,8 @@ def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]
         write(partial(complete_evidence, pgids=[row["pgid"] for row in batch]))
     for pgid in write(lambda tx: rows.pgids(tx, "Category")):
         write(partial(complete_model, pgid=pgid))
+    for pgid in sorted(write(lambda tx: rows.distinct(tx, "Verdict", "category"))):
+        write(partial(verdicts.complete_labellings, category=pgid))
     write(lambda tx: taxonomy.refresh(tx, rows.pgids(tx, "Category")))
     engine.mark_migrated()
 

@@ -1,8 +1,9 @@
 """What a file of labels says of one object and of one photo, whatever its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Self
 
 from partgraph.data.mask import Mask
 
@@ -20,6 +21,11 @@ class Annotation:
     score: float = 1.0  # of a detection
     parts: tuple[tuple[str, Mask], ...] = ()  # by name
     undivided: bool = False  # a connected piece of a class, which may hold several objects that touch
+
+    @classmethod
+    def of(cls, category: str, mask: Mask, parts: Mapping[str, Mask] | None = None) -> Self:
+        """The label of an object with this outline, and with these named parts."""
+        return cls(category, mask.box, mask, parts=tuple((parts or {}).items()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from partgraph.data.scene import Array, Photo
 class PhotoPage:
     photos: tuple[Photo, ...]
     total: int  # on all pages
+    labels: tuple[int, ...] = ()  # how many each photo has
+    complete: tuple[bool, ...] = ()
 
 
 @dataclass(frozen=True)

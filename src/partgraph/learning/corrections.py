@@ -1,32 +1,59 @@
-"""Findings made from a photo's stored evidence, so that it can be corrected or moved to another category."""
+"""Findings made from a photo's stored labels and evidence, so that it can be corrected or moved to another category."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from partgraph.data.category import Evidence, Lesson
+from partgraph.data.annotations import Annotation, Size
+from partgraph.data.category import Category, Evidence, Lesson
+from partgraph.data.labelling import Labelling, nested
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.figure_ground import figure_shares
 from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.folding import Finding
-from partgraph.learning.supervision import Marks
+from partgraph.learning.labelled import find_marked
+from partgraph.learning.supervision import mark
+from partgraph.networks.mask_network import MaskNetwork
 
 SAME_OBJECT = 0.5  # An outline gives way to others that cover this share of it.
 TOUCHED = 60  # 255ths of a patch
+CORRECTED = b"corrected"  # in place of the digest of a label file
 
 
-def corrected(scene: Scene, before: Evidence | None, marks: Marks) -> Finding:
-    """A photo's evidence with verdicts applied. What they do not touch stays as it was."""
-    rejected = (marks.wrong.sum(axis=0) > 0) & (marks.objects.sum(axis=0) == 0)
-    earlier = [before] if before else []
-    objects = _objects(scene, earlier, list(marks.objects), rejected)
-    figure, known = _figure(scene, earlier, objects)
-    # A file's digest stays, so that learning from the same file again does not undo the verdicts.
-    labels = np.frombuffer((before and before.labels) or marks.digest, np.uint8)
-    # A wrong outline may hold a true object, or be a piece of one, so it is not taken for ground.
-    known &= figure_shares(scene, rejected & ~figure) <= TOUCHED
-    lesson = Lesson(labels, known, unit(scene.pool(marks.wrong)))
-    return Finding(scene, figure, [subgraph(scene, inside) for inside in objects], lesson)
+def corrected(
+    category: Category,
+    scene: Scene,
+    size: Size,
+    said: Labelling,
+    others: Sequence[Annotation],
+    look: Evidence | None,
+    digest: bytes,
+    network: MaskNetwork | None,
+) -> Finding:
+    """What a photo teaches, given its labels and those of `others`.
+
+    Unless it is complete, what the category's own `look` had found stays as far as nothing touches it. A label file's
+    `digest` stays too, so that learning from the same file again does not undo the corrections.
+    """
+    # A wrong outline on a labelled object is a piece of it, or several; as a lookalike it would reject the object too.
+    unlike = [mask for mask in (*said.wrong, *said.passed) if not any(nested(label, mask) for label in said.labels)]
+    marks = replace(mark(scene.leaves, size, said.labels, others, unlike), empty=False)
+    (found,) = find_marked(category, [scene], [marks], network)
+    signed = np.frombuffer(digest or CORRECTED, np.uint8)
+    lesson = Lesson(signed, figure_shares(scene, ~marks.others) > 127, unit(scene.pool(marks.wrong)))
+    if said.complete:
+        return replace(found, lesson=lesson)
+    earlier, given = [look] if look else [], [one.inside for one in found.occurrences]
+    rejected = mark(scene.leaves, size, (), wrong=said.wrong).wrong.any(axis=0) & (found.figure <= 0.5)
+    objects = _objects(scene, earlier, list(given), rejected)
+    figure, known = _figure(scene, earlier, [found.figure > 0.5, *objects])
+    # A wrong outline may hold a true object, so it is not taken for ground.
+    known &= lesson.known & (figure_shares(scene, rejected & ~figure) <= TOUCHED)
+    if not said.labels and not said.verdicts:
+        signed = np.frombuffer(look.labels if look else b"", np.uint8)
+    occurrences = [*found.occurrences, *(subgraph(scene, inside) for inside in objects[len(given) :])]
+    return replace(found, figure=figure, occurrences=occurrences, lesson=replace(lesson, labels=signed, known=known))
 
 
 def found_again(scene: Scene, evidence: Sequence[Evidence]) -> Finding:

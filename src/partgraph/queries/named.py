@@ -75,6 +75,12 @@ NAMED = {
         f"""{_CATEGORY} MATCH (c)-[l:LEARNED_FROM]->(i:Image)
         RETURN i.name AS photo, l.occurrences AS occurrences, {_KEY} ORDER BY occurrences, photo, key""",
     ),
+    "labels": NamedQuery(
+        "Which objects of a category have been labelled, and is each one's photo complete?",
+        f"""{_CATEGORY} MATCH (c)-[:HAS_LABEL]->(d:Label) MATCH (c)-[s:LABELLED]->(i:Image) WHERE i.pgid = d.image
+        RETURN i.name AS photo, s.complete AS complete, d.area AS area, {_BOX}, {_KEY}
+        ORDER BY photo, key, x, y, area""",
+    ),
     "instances-per-photo": NamedQuery(
         "How many instances were detected in each photo that was searched?",
         f"""{_CATEGORY} MATCH (c)-[:SEARCHED]->(i:Image)

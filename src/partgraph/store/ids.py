@@ -54,3 +54,8 @@ def abstraction_id(category: str, node: int) -> str:
 def meta_region_id(category: str, node: int, region: int) -> str:
     """The pgid of an abstraction's meta-region."""
     return f"{abstraction_id(category, node)}/{region}"
+
+
+def labelling_id(category: str, number: int, key: str) -> str:
+    """The pgid of what had been said of a category in a photo at a revision."""
+    return f"{revision_id(category, number)}/{key}"

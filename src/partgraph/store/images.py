@@ -12,7 +12,7 @@ from partgraph.errors import NotFoundError
 from partgraph.store import codec, hierarchies, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import hierarchy_id, region_id, signature_id
-from partgraph.store.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT, SEARCHED, Link
+from partgraph.store.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT, SAID, SEARCHED, Link
 
 SHORTEST_KEY = 8  # characters of a key by which a photo can be named
 _NAMED = "MATCH (i:Image) WHERE i.pgid IS NOT NULL AND ($search = '' OR toLower(i.name) CONTAINS toLower($search))"
@@ -123,8 +123,10 @@ def find(tx: Transaction, photo: str) -> Row:
 
 
 def delete(tx: Transaction, keys: list[str]) -> None:
-    """Delete photos with their regions and blobs."""
-    rows.delete_nodes(tx, "Region", rows.pgids(tx, "Region", image=keys))
+    """Delete photos with their regions, labels and blobs."""
+    for label in ("Region", *SAID):
+        rows.delete_nodes(tx, label, rows.pgids(tx, label, image=keys))
+    rows.delete_nodes(tx, "Original", keys)
     rows.delete_links(tx, SEARCHED, "target", pgid=keys)  # so that they leave the context
     rows.delete_nodes(tx, "Image", keys)
     tx.drop([*keys, *map(hierarchy_id, keys), *map(signature_id, keys)])

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from partgraph.data.vocabulary import PROPERTIES
-from partgraph.store import codec, hierarchies, images, revisions, rows, stashes
+from partgraph.store import codec, hierarchies, images, labels, revisions, rows, stashes
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import closure_id, hierarchy_id, layout_id, revision_id, signature_id, sketch_id
 from partgraph.store.schema import (
@@ -29,6 +29,7 @@ from partgraph.store.schema import (
     REGION_CONTAINS,
     REGION_NEIGHBOR,
     ROOT,
+    SAID,
     Link,
 )
 
@@ -97,6 +98,8 @@ def category_faults(tx: Transaction, pgid: str) -> Iterator[str]:
     if not all(is_whole(tx.get(row["pgid"])) for row in evidence):
         yield f"{what} has lost the data of some of its evidence."
     yield from (f"{what} {fault}" for fault in sorted(set(_stash_faults(tx, history))))
+    if not labels.is_whole(tx, pgid):
+        yield f"{what} has lost labels, or is linked to others than those that stand."
     heads = [row["revision"] for row in rows.nodes(tx, "Category", pgid=[pgid])]
     blob = tx.get(revision_id(pgid, len(history)))
     if heads != ([] if history[-1].action == revisions.FORGOTTEN else [len(history)]):
@@ -187,10 +190,11 @@ def store_faults(tx: Transaction) -> Iterator[str]:
     for label, column, owners in [
         ("Region", "image", keys),
         ("Evidence", "image", keys),
-        ("Verdict", "image", keys),
+        ("Original", "pgid", keys),
+        *((label, "image", keys) for label in SAID),
         ("Stash", "image", keys),
         ("Stash", "category", histories),
-        ("Verdict", "category", histories),
+        *((label, "category", histories) for label in SAID),
         ("Evidence", "category", histories),
         ("Category", "pgid", histories),
         ("Part", "category", living),

@@ -14,6 +14,8 @@ Columns = dict[str, type]
 
 _SHAPE: Columns = dict.fromkeys(PROPERTIES, float)
 _BOX: Columns = {"x": int, "y": int, "width": int, "height": int}
+_EXACT_BOX: Columns = dict.fromkeys(_BOX, float)
+_LABEL: Columns = {"crowd": bool, "undivided": bool, "parts": str}
 _NUMBERED: Columns = {"category": str, "number": int}
 _TOGETHER: Columns = {
     **dict.fromkeys(("photos", "together", "pairs", "above", "below", "beside", "overlapping"), int),
@@ -35,6 +37,9 @@ _COLUMNS: dict[str, Columns] = {
     "Detection": {**_NUMBERED, "image": str, "revision": int, "score": float, "area": int, **_BOX},
     "Outline": {"category": str, "image": str, "counts": str},
     "Verdict": {"category": str, "image": str, "revision": int, "correct": bool, "counts": str, **_BOX},
+    "Label": {"category": str, "image": str, "counts": str, "area": int, **_EXACT_BOX, **_LABEL},
+    "Labelling": {"category": str, "image": str, "revision": int, "complete": bool, "state": str},
+    "Original": {"path": str, "place": int, "holder": str},
     "Stash": {"category": str, "image": str, "line": int, "whole": bool},
     "Subcategory": {"name": str, "categories": int, "support": int, "area": float},
     "Tally": {"searched": int, "found": int},
@@ -42,6 +47,7 @@ _COLUMNS: dict[str, Columns] = {
 NODES: dict[str, Columns] = {label: {"pgid": str, **columns} for label, columns in _COLUMNS.items()}
 
 CLOSURE_LABELS = ("Region", "Abstraction", "MetaRegion")
+SAID = ("Verdict", "Label", "Labelling")  # what users have said of a category in a photo
 NO_CATEGORY = [""]  # The regions of a photo's own hierarchy have it; those of an exemplar belong to their class.
 
 INDEXED = (
@@ -59,6 +65,10 @@ INDEXED = (
     ("Outline", "image"),
     ("Verdict", "category"),
     ("Verdict", "image"),
+    ("Label", "category"),
+    ("Label", "image"),
+    ("Labelling", "category"),
+    ("Labelling", "image"),
     ("Stash", "category"),
     ("Stash", "image"),
 )
@@ -108,5 +118,8 @@ LINKS = (
     SUB_COMPOSED_OF := Link("Subcategory", "COMPOSED_OF", "Subcategory", {"categories": int}),
     BESIDE := Link("Subcategory", "BESIDE", "Subcategory", {"strength": float}),
     OCCURS_WITH := Link("Category", "OCCURS_WITH", "Category", _TOGETHER),
+    LABELLED := Link("Category", "LABELLED", "Image", {"revision": int, "complete": bool}),
+    HAS_LABEL := Link("Category", "HAS_LABEL", "Label"),
 )
-DERIVED = (ALIKE, KIND_OF, COMPOSED_OF, SUB_COMPOSED_OF, BESIDE, OCCURS_WITH)  # They follow from the rest of a store.
+# They follow from the rest of a store.
+DERIVED = (ALIKE, KIND_OF, COMPOSED_OF, SUB_COMPOSED_OF, BESIDE, OCCURS_WITH, LABELLED, HAS_LABEL)

@@ -18,7 +18,7 @@ from partgraph.store.ids import closure_id, hierarchy_id, revision_id
 Record = dict[str, Any]
 
 _LINKS = {str(link): link for link in s.LINKS if link not in s.DERIVED}
-_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Verdict", "Stash", *s.CLOSURE_LABELS)
+_OF_CATEGORY = ("Part", "Revision", "Evidence", "Detection", "Outline", "Stash", *s.SAID, *s.CLOSURE_LABELS)
 
 
 def image_records(tx: Transaction, key: str) -> Iterator[Record]:
