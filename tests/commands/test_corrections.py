@@ -75,7 +75,7 @@ def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     assert "revision 2" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)
     assert [verdict.mask.box for verdict in graph.verdicts("toy")] == [tuple(box)]
     rest = graph.review("toy", count=3)
-    assert (rest.searched, rest.total) == (3, graph.photos().total)
+    assert (rest.searched, rest.total) == (3, graph.photos(complete=False).total)
     assert tuple(box) not in [candidate.detection.mask.box for candidate in rest.candidates]
     assert len(rest.candidates) >= 2
     with pytest.raises(PartgraphError, match="abstracted"):

@@ -172,7 +172,8 @@ def test_a_files_labels_are_kept_and_the_same_file_does_not_undo_a_correction(to
 
 @pytest.mark.parametrize("address", ["store"])
 def test_an_original_is_at_hand_only_while_it_is_unchanged(toys, tmp_path):
-    assert toys.edit("toy-0.png").original() == (path := tmp_path / "toys" / "toy-0.png")
+    path = tmp_path / "toys" / "toy-0.png"
+    assert toys.edit("toy-0.png").original() == path
     moved = path.rename(tmp_path / "moved.png")
     shutil.copy(path.with_name("toy-1.png"), path)
     assert toys.edit("toy-0.png").original() is None
