@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from partgraph.data.progress import CancelledError, Progress
     from partgraph.data.results import (
         Abstracted,
+        Dataset,
         Detected,
         Evaluation,
         Growth,
@@ -47,6 +48,7 @@ __all__ = [
     "ConflictError",
     "Corrected",
     "Cue",
+    "Dataset",
     "Detected",
     "Detection",
     "Evaluation",

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 DEFAULT_STORE = "partgraph.db"
 QUERY_SECONDS = 30.0
+VALIDATION_SHARE = 0.2
 TOP = 10  # regions that a search by example returns
 REVIEWED_PHOTOS = 100  # about half a minute's search
 
@@ -140,6 +141,25 @@ class PartGraph:
         return commands.detect.detect(
             self._workspace, commands.given.as_many(paths), folder, kinds, names, search, save, keep
         )
+
+    def dataset(
+        self,
+        paths: Paths | None = None,
+        *,
+        out: PathLike,
+        formats: ResultFormat | Iterable[ResultFormat] = (),
+        val: float = VALIDATION_SHARE,
+        approved_only: bool = False,
+        watch: Watch = None,
+        cancelled: Cancelled = None,
+    ) -> partgraph.Dataset:
+        """Write the stored labels, and the model's detections for the rest, with a share `val` for validation.
+
+        Without paths it takes the stored photos, and without formats it writes COCO.
+        """
+        workspace = self._workspace.watched(watch, cancelled)
+        given = None if paths is None else commands.given.as_many(paths)
+        return commands.dataset.dataset(workspace, given, Path(out), _listed(formats), val, approved_only)
 
     def abstract(
         self,

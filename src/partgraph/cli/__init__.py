@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 
-from partgraph.cli import keeping, photos, questions, viewing  # noqa: F401
+from partgraph.cli import correcting, keeping, photos, questions, viewing  # noqa: F401
 from partgraph.cli.common import app
 from partgraph.data.text import printable
 from partgraph.data.vocabulary import PILLOW_BLOCK

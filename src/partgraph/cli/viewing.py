@@ -37,7 +37,7 @@ def review(
     store: Store = None,
     jobs: Jobs = None,
 ) -> None:
-    """List a category's detections and near misses that have no verdict, least certain first."""
+    """List a category's detections and near misses that have no verdict, those that would teach most first."""
     with PartGraph(store, jobs=jobs, progress=True) as graph:
         found = graph.review(category, count=photos, limit=limit, out=out)
     rows = [
@@ -77,4 +77,4 @@ def merge(
 ) -> None:
     """Make two categories one, under the first's name."""
     with PartGraph(store) as graph:
-        print(f"{kept} took in {absorbed} at revision {graph.merge(kept, absorbed)}; roll both back to part them.")
+        print(f"{kept} took in {absorbed} at revision {graph.merge(kept, absorbed)}; rolling it back parts them.")

@@ -63,7 +63,7 @@ def next_photo(tx: Transaction, skip: Iterable[str]) -> str | None:
 def approval(tx: Transaction) -> Approval:
     """How many photos are complete, and how many have been begun."""
     done = labels.approved(tx)
-    return Approval(len(done), len(labels.begun(tx) - done), len(rows.pgids(tx, "Image")))
+    return Approval(len(done), len(labels.labelled(tx) - done), len(rows.pgids(tx, "Image")))
 
 
 def search(workspace: Workspace, name: str, keys: list[str], whole: bool = False) -> Iterator[tuple[Candidate, Array]]:

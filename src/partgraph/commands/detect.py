@@ -2,18 +2,19 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from partgraph.commands.detector import Detector, Search
+from partgraph.commands.detector import Detector, Found, Search
 from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
 from partgraph.commands.workspace import Workspace
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.results import Detected
+from partgraph.data.scene import Photo
 from partgraph.data.vocabulary import Level
 from partgraph.drawing.overlay import overlay
 from partgraph.errors import PartgraphError, UnreadablePhotoError
@@ -23,7 +24,7 @@ from partgraph.formats.output_folder import OVERLAYS
 from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
 from partgraph.networks.backbone import Backbone
-from partgraph.store import detections, images, rows
+from partgraph.store import class_ids, detections, images, labels, rows
 from partgraph.store.engine import Transaction
 from partgraph.store.ids import revision_id
 
@@ -54,10 +55,12 @@ def detect(
     files = find_photos(paths, leave_out=out and out / OVERLAYS)
     network = workspace.mask_network(len(files))
     detector = workspace.store.read(partial(Detector.load, network=network, names=names, store=workspace.store))
-    recipe = out and (workspace.backbone_name(), search, workspace.store.read(partial(_models, detector=detector)))
-    folder = ResultFiles(out, formats, list(detector.searched), files, recipe) if out else None
+    recipe = out and (workspace.backbone_name(), search, workspace.store.read(partial(model_facts, detector=detector)))
+    sought = {item.pgid: name for name, item in detector.searched.items()}
+    classes, labelled = workspace.store.read(lambda tx: (class_ids.numbered(tx, sought), labels.labelled(tx)))
+    folder = ResultFiles(out, formats, classes, files, recipe) if out else None
     encoder = folder.encoder if folder else None
-    totals, skipped, unsaved = Totals(files, keep), list[str](), list[_Outcome]()
+    totals, skipped, unsaved, corrected = Totals(files, keep), list[str](), list[_Outcome](), set[str]()
 
     def commit() -> None:
         if batch := unsaved.copy():
@@ -65,6 +68,8 @@ def detect(
             workspace.store.write(partial(_save, batch=batch, searched=detector.searched))
 
     def hold(outcome: _Outcome) -> None:
+        if outcome.photo.key in labelled:
+            corrected.add(outcome.photo.key)
         if save:
             unsaved.append(replace(outcome, encoded=None))
         if len(unsaved) == COMMIT_EVERY:
@@ -91,10 +96,12 @@ def detect(
                     done = totals.counts["read"]
                     log.warning("Interrupted; the results of %d of %d photos are kept.", done, len(files))
                 raise
+    if corrected and out:
+        log.info("These are the model's detections alone. Some photos have labels, which `partgraph dataset` writes.")
     return Detected(totals.photos, tuple(skipped), **totals.counts)
 
 
-def _models(tx: Transaction, detector: Detector) -> list[object]:
+def model_facts(tx: Transaction, detector: Detector) -> list[object]:
     """What tells these models from any others, without reading them: their revisions, and what those learned from."""
     heads = [revision_id(item.pgid, item.revision) for item in detector.searched.values()]
     evidence = rows.nodes(tx, "Evidence", category=[item.pgid for item in detector.searched.values()])
@@ -124,6 +131,12 @@ def _detect(
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)
         encoded = encoder.encode(file, result, photo.pixels, picture)
     return _Outcome(result, encoded, for_store(photo, found.scene) if save else None)
+
+
+def found_in(detector: Detector, backbone: Backbone, search: Search, file: PhotoFile, photo: Photo) -> Found:
+    """What the categories find in the photo that was read from a file."""
+    with room_for(photo.size) if detector.texels else nullcontext():
+        return detector.in_photo(photo, backbone, search, file.in_full(photo) if detector.texels else None)
 
 
 def _save(tx: Transaction, batch: list[_Outcome], searched: dict[str, detections.Searched]) -> None:

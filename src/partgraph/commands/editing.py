@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 from pycocotools import mask as coco
+from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 from partgraph.commands import originals, teaching
@@ -74,6 +75,15 @@ class PhotoEditor:
             return []
         with threadpool_limits(1):
             return said.undecided(detector.in_scene(found[0][0], self._scene, Search(threshold)).detections)
+
+    def at(self, points: Sequence[Point], *, category: str | None = None) -> list[Thing]:
+        """For each point the smallest label on it or, if there is none, the smallest suggestion."""
+        places, given, suggested, found = self._points(points), self.labels().labels, cache(self.suggestions), []
+        for x, y in places.astype(int).tolist():
+            if not (one := _smallest_at(given, x, y, category) or _smallest_at(suggested(), x, y, category)):
+                raise NotFoundError(f"Nothing lies at {x},{y} in {self.name}; `partgraph labels` lists what it has.")
+            found.append(one)
+        return found
 
     def original(self) -> Path | None:
         """The file that the photo was read from, if it is still there and unchanged."""
@@ -237,13 +247,37 @@ class PhotoEditor:
     @cached_property
     def _pointer(self) -> Pointer | None:
         network = self._workspace.mask_network(1)
-        return network and Pointer(network, self._read(DETAIL))
+        return Pointer(network, self._read(DETAIL)) if network else None
 
     def _model(self, name: str) -> Model | None:
         if name not in self._models:
             found = self._store.read(partial(categories.load, name=name))
             self._models[name] = Model(found.category) if found and found.category.sample else None
         return self._models[name]
+
+
+def point_on(thing: Thing) -> tuple[int, int]:
+    """x and y of the pixel that lies deepest within an outline."""
+    (left, top, across, down), mask = _box(thing), thing.mask
+    if mask is None:
+        return int(left + across / 2), int(top + down / 2)
+    depth = ndimage.distance_transform_edt(np.pad(mask.crop(), 1))
+    y, x = np.unravel_index(depth.argmax(), depth.shape)
+    return int(left + x - 1), int(top + y - 1)
+
+
+def _box(thing: Thing) -> tuple[float, float, float, float]:
+    return thing.mask.box if isinstance(thing, Detection) else thing.box
+
+
+def _smallest_at(things: Iterable[Thing], x: int, y: int, category: str | None) -> Thing | None:
+    def covers(thing: Thing) -> bool:
+        left, top, across, down = _box(thing)
+        within = left <= x < left + across and top <= y < top + down
+        return within and (not thing.mask or bool(thing.mask.crop()[int(y - top), int(x - left)]))
+
+    found = (thing for thing in things if category in (None, thing.category) and covers(thing))
+    return min(found, key=lambda thing: _box(thing)[2] * _box(thing)[3], default=None)
 
 
 def checked(mask: Mask, size: tuple[int, int]) -> Mask:

@@ -17,6 +17,7 @@ from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store import images, labels, rows
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Transaction
+from partgraph.store.store import Store
 
 NEAR_MISS = 0.02  # the least score at which something is still worth asking about
 
@@ -70,6 +71,7 @@ def candidates(detector: Detector, photo: Photo, scene: Scene, said: PhotoLabels
     return [Candidate(photo, one, said.verdict(one)) for one in sorted(found, key=lambda one: -one.score)]
 
 
-def every_category(tx: Transaction, network: MaskNetwork | None) -> Detector | None:
+def every_category(tx: Transaction, network: MaskNetwork | None, store: Store | None = None) -> Detector | None:
     """The detector of all categories, or None if nothing has been learned."""
-    return Detector.load(tx, network) if any(row["occurrences"] for row in rows.nodes(tx, "Category")) else None
+    learned = any(row["occurrences"] for row in rows.nodes(tx, "Category"))
+    return Detector.load(tx, network, store=store) if learned else None

@@ -12,7 +12,7 @@ from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.errors import PartgraphError
 from partgraph.formats import archive
 from partgraph.store import images, revisions, rows, statements, transfer, verdicts
-from partgraph.store.engine import Transaction, require_format
+from partgraph.store.engine import Row, Transaction, require_format
 from partgraph.store.schema import FORMAT, IN_COLLECTION, RESEMBLES
 
 BATCH = 64  # photos in memory at a time
@@ -65,7 +65,8 @@ def import_(workspace: Workspace, path: Path) -> Moved:
             store.write(partial(_add_searches, file=file))
         for collection, members in manifest["collections"].items():
             store.write(partial(images.collect, keys=members, collection=collection))
-        added = sum(store.write(partial(_add_category, file=file, pgid=pgid)) for pgid in manifest["categories"])
+        ordered = sorted(manifest["categories"], key=partial(_turn, file))
+        added = sum(store.write(partial(_add_category, file=file, pgid=pgid)) for pgid in ordered)
     return Moved(photos, added)
 
 
@@ -96,9 +97,19 @@ def _add_category(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
     return new
 
 
+def _nodes(file: archive.Archive, pgid: str) -> dict[str, list[Row]]:
+    return {record["nodes"]: record["rows"] for record in file.read(f"categories/{pgid}") if "nodes" in record}
+
+
+def _turn(file: archive.Archive, pgid: str) -> tuple[list[int], list[str]]:
+    """Categories that need new class ids get them in the order of their old ones or, without those, of their names."""
+    nodes = _nodes(file, pgid)
+    return [row["number"] for row in nodes.get("ClassId", [])], [row["name"] for row in nodes["Category"]]
+
+
 def _is_new(tx: Transaction, file: archive.Archive, pgid: str) -> bool:
     """False if the store has all that the file has of a category; an error if the two disagree."""
-    nodes = {record["nodes"]: record["rows"] for record in file.read(f"categories/{pgid}") if "nodes" in record}
+    nodes = _nodes(file, pgid)
     if (here := rows.nodes(tx, "Revision", category=[pgid])) and all(row in here for row in nodes["Revision"]):
         return False
     if here:

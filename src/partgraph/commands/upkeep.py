@@ -21,7 +21,7 @@ from partgraph.data.scene import Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.ingest.leaves import find_leaves
 from partgraph.learning.folding import sampled_cells, with_cells
-from partgraph.store import categories, codec, hierarchies, images, labels, revisions, rows, verdicts
+from partgraph.store import categories, class_ids, codec, hierarchies, images, labels, revisions, rows, verdicts
 from partgraph.store.engine import Engine, Row, Transaction
 from partgraph.store.ids import detection_photo, hierarchy_id, revision_id
 from partgraph.store.integrity import is_whole
@@ -33,9 +33,10 @@ log = logging.getLogger("partgraph")
 
 
 def follow(tx: Transaction) -> None:
-    """Bring the taxonomy, the context and the links to labels up to date with what the transaction has written."""
+    """Bring the taxonomy, the context, class ids and the links to labels up to date with what has been written."""
     if changed := {row["pgid"] for row in tx.written["Category"]}:
         taxonomy.refresh(tx, sorted(changed))
+        class_ids.assign(tx, sorted(changed))
     for pgid in sorted(changed | {row["category"] for row in tx.written["Labelling"] if "category" in row}):
         labels.relink(tx, pgid)
     photos = {row["target"] for row in tx.written[str(SEARCHED)]}
@@ -56,6 +57,7 @@ def migrate(engine: Engine, write: Callable[[Callable[[Transaction], Any]], Any]
         write(partial(complete_model, pgid=pgid))
     for pgid in sorted(write(lambda tx: rows.distinct(tx, "Verdict", "category"))):
         write(partial(verdicts.complete_labellings, category=pgid))
+    write(lambda tx: class_ids.assign(tx, rows.pgids(tx, "Category")))
     write(lambda tx: taxonomy.refresh(tx, rows.pgids(tx, "Category")))
     engine.mark_migrated()
 

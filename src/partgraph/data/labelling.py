@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 from pycocotools import mask as coco
 
-from partgraph.data.annotations import Annotation
+from partgraph.data.annotations import Annotation, Size
 from partgraph.data.browsing import Verdict
-from partgraph.data.detections import Detection
+from partgraph.data.detections import Detection, PartMask
 from partgraph.data.mask import Mask
 
 SAME_OBJECT = 0.5  # IoU
@@ -58,6 +59,21 @@ class PhotoLabels:
 
 
 @dataclass(frozen=True)
+class Approved(Detection):
+    """A label, as it stands among a data set's detections."""
+
+    crowd: bool = False
+    drawn_box: tuple[float, float, float, float] | None = None  # of one that is only a box, which its mask fills
+
+    @classmethod
+    def of(cls, label: Annotation, size: Size) -> Self:
+        """The label of a photo of this size."""
+        parts = tuple(PartMask(number, *part) for number, part in enumerate(label.parts))
+        mask, box = (label.mask, None) if label.mask else (_filled(label.box, size), label.box)
+        return cls(label.category, 1.0, mask, parts, (), (), label.crowd, box)
+
+
+@dataclass(frozen=True)
 class Move:
     """One category's step from a revision to another."""
 
@@ -88,6 +104,13 @@ def same_object(one: Annotation | Mask, other: Annotation | Mask) -> bool:
 def nested(one: Annotation | Mask, other: Annotation | Mask) -> bool:
     """Whether either outline lies mostly within the other."""
     return max(_overlap(one, other, within=True), _overlap(other, one, within=True)) >= SAME_OBJECT
+
+
+def _filled(box: tuple[float, float, float, float], size: Size) -> Mask:
+    """At least one pixel."""
+    left, top = (min(max(round(start), 0), side - 1) for start, side in zip(box[:2], size, strict=True))
+    right, bottom = max(round(box[0] + box[2]), left + 1), max(round(box[1] + box[3]), top + 1)
+    return Mask.from_rle(coco.frPyObjects([[left, top, right, top, right, bottom, left, bottom]], *size[::-1])[0])
 
 
 def _overlap(one: Annotation | Mask, other: Annotation | Mask, within: bool) -> float:

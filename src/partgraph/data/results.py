@@ -50,6 +50,16 @@ class Detected(WithPhotos):
 
 
 @dataclass(frozen=True)
+class Dataset:
+    photos: int = 0
+    approved: int = 0  # those of them that are complete
+    labels: int = 0  # objects that users gave or accepted
+    detections: int = 0  # objects that the model found
+    validation: int = 0  # photos
+    skipped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Abstracted(WithPhotos):
     category: str
     revision: int

@@ -12,12 +12,14 @@ from pycocotools import mask as coco
 
 from partgraph.data.annotations import UNNAMED, Annotation, Listing, Size
 from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.labelling import Approved
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
+from partgraph.formats import Classes
 from partgraph.formats.label_files import is_stray, named_parts, require_upright, stray
 
 Record = dict[str, Any]
-type Described = tuple[PhotoDetections, str, Iterable[Record]]  # a photo, its file's name, and its annotations
+type Described = tuple[PhotoDetections, Record, Iterable[Record]]  # a photo, its `file_name` and so on, and annotations
 
 INFO = {"description": "Detections by partgraph"}
 
@@ -143,17 +145,21 @@ def _mask(segmentation: Any, size: Size) -> Mask:
     return mask
 
 
-def in_run_lengths(photo: PhotoDetections) -> Described:
-    """A photo as detections.json has it."""
-    return photo, photo.name, map(_annotation, photo.detections)
+def in_run_lengths(photo: PhotoDetections, split: str = "", name: str = "") -> Described:
+    """A photo as detections.json has it, or its copy of another `name`."""
+    return (
+        photo,
+        {"file_name": name or photo.name} | ({"split": split} if split else {}),
+        map(_annotation, photo.detections),
+    )
 
 
-def coco_file(photos: Callable[[], Iterable[Described]], categories: Sequence[str]) -> Iterator[bytes]:
+def coco_file(photos: Callable[[], Iterable[Described]], categories: Classes) -> Iterator[bytes]:
     """The file in pieces. The photos are gone through twice, so that memory stays level."""
-    ids = {name: number for number, name in enumerate(categories, 1)}
+    ids = {name: number for number, name in enumerate(categories, 1) if name is not None}
     listed = [{"id": number, "name": name} for name, number in ids.items()]
     head = {"info": INFO, "licenses": [], "categories": listed}
-    images = ({"file_name": name, "width": photo.size[0], "height": photo.size[1]} for photo, name, _ in photos())
+    images = (facts | {"width": photo.size[0], "height": photo.size[1]} for photo, facts, _ in photos())
     annotations = (
         {"image_id": image, "category_id": ids[found.category]} | record
         for image, (photo, _, records) in enumerate(photos(), 1)
@@ -169,7 +175,7 @@ def coco_file(photos: Callable[[], Iterable[Described]], categories: Sequence[st
 
 
 def _annotation(detection: Detection) -> dict[str, Any]:
-    return {
+    record = {
         "bbox": list(detection.mask.box),
         "area": detection.mask.area,
         "iscrowd": 0,
@@ -179,3 +185,8 @@ def _annotation(detection: Detection) -> dict[str, Any]:
         "matches": [{"name": match.name, "likeness": match.likeness} for match in detection.matches],
         "missing": list(detection.missing),
     }
+    if not isinstance(detection, Approved):
+        return record | {"source": "model"}
+    if box := detection.drawn_box:
+        record |= {"bbox": list(box), "area": box[2] * box[3], "segmentation": []}
+    return record | {"iscrowd": int(detection.crowd), "source": "label"}

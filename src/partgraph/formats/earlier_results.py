@@ -20,7 +20,7 @@ def earlier_records(folder: OutputFolder, entries: Iterable[str]) -> Iterator[Re
     dataset = json.loads((folder.path / DETECTIONS).read_bytes())
     names = {category["id"]: category["name"] for category in dataset["categories"]}
     found, files, tables = defaultdict(list), defaultdict[str, dict](dict), defaultdict[str, dict](dict)
-    for annotation in dataset["annotations"]:
+    for annotation in (one for one in dataset["annotations"] if one["segmentation"]):
         found[annotation["image_id"]].append(_detection(names[annotation["category_id"]], annotation))
     for name in (name for entry in entries for name in folder.files(entry)):
         if (mark := folder.mark(name)) and "/" in name:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from partgraph.data.detections import Detection, PartMask, PartMatch, PhotoDetections
+from partgraph.data.labelling import Approved
 from partgraph.data.mask import Mask
 from partgraph.data.results import TexturedArea
 from partgraph.errors import PartgraphError
@@ -23,6 +24,7 @@ class Record:
     files: dict[str, str]  # the mark of each of the photo's own files
     tables: dict[str, str]  # for each CSV file, its header and the photo's rows; for Label Studio, its polygons
     areas: tuple[TexturedArea, ...] = ()
+    split: str = ""  # of a data set
 
     @property
     def entries(self) -> set[str]:
@@ -93,13 +95,16 @@ def _record(text: str) -> Record:
         for area in record["areas"]
     )
     found = PhotoDetections(photo["key"], photo["name"], tuple(photo["size"]), detections)
-    return Record(found, record["recipe"], record["files"], record["tables"], areas)
+    return Record(found, record["recipe"], record["files"], record["tables"], areas, record.get("split", ""))
 
 
 def _detection(found: dict[str, Any]) -> Detection:
     parts = tuple(PartMask(**part | {"mask": _mask(part["mask"])}) for part in found["parts"])
     matches = tuple(PartMatch(**match) for match in found["matches"])
-    return Detection(found["category"], found["score"], _mask(found["mask"]), parts, matches, tuple(found["missing"]))
+    shared = found["category"], found["score"], _mask(found["mask"]), parts, matches, tuple(found["missing"])
+    if "crowd" not in found:
+        return Detection(*shared)
+    return Approved(*shared, found["crowd"], found["drawn_box"] and tuple(found["drawn_box"]))
 
 
 def _mask(mask: dict[str, Any]) -> Mask:

@@ -3,6 +3,7 @@
 import json
 from base64 import b64decode
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -12,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 from partgraph.data.annotations import Annotation, Listing, Size
-from partgraph.data.detections import PhotoDetections
+from partgraph.data.detections import Detection, PhotoDetections
+from partgraph.data.labelling import Approved
 from partgraph.data.mask import Mask
 from partgraph.data.scene import Array
 from partgraph.formats.label_files import filled, is_stray, named_parts, outlines, require_upright, stray, tidy, union
@@ -114,10 +116,22 @@ def _mask(shape: Shape, points: Array, size: Size) -> Mask:
 def labelme_labels(photo: PhotoDetections, image: str) -> bytes:
     """`image` is the name of the photo's file, which lies beside this one."""
     shapes = [
-        {"label": found.category, "points": polygon.tolist(), "group_id": number, "shape_type": "polygon"}
+        {"label": label, "points": points, "group_id": number, "shape_type": kind}
         | {"flags": {}, "description": "", "score": found.score}
         for number, found in enumerate(photo.detections, 1)
-        for polygon in outlines(found.mask)
+        for label, kind, points in _shapes(found)
     ]
     content: dict[str, Any] = {"version": VERSION, "flags": {}, "shapes": shapes, "imagePath": image, "imageData": None}
     return json.dumps(content | {"imageWidth": photo.size[0], "imageHeight": photo.size[1]}).encode()
+
+
+def _shapes(found: Detection) -> Iterator[tuple[str, str, list[Any]]]:
+    """Each one's label, type and points. Only parts that a user named are among them, so that no guess is taught."""
+    given = found if isinstance(found, Approved) else None
+    if given and given.drawn_box:
+        x, y, across, down = given.drawn_box
+        yield found.category, "rectangle", [[x, y], [x + across, y + down]]
+    else:
+        yield from ((found.category, "polygon", polygon.tolist()) for polygon in outlines(found.mask))
+    for part in given.parts if given else ():
+        yield from ((f"{found.category}/{part.name}", "polygon", polygon.tolist()) for polygon in outlines(part.mask))

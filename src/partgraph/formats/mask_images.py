@@ -163,9 +163,9 @@ def _objects(inside: Array) -> Iterator[Array]:
 
 
 def instance_png(photo: PhotoDetections) -> bytes:
-    """16-bit grey, in which a pixel holds the number of its detection, from 1."""
+    """16-bit grey, in which a pixel holds the number of its detection, from 1: the smallest, where they overlap."""
     values, text, file = np.zeros(photo.size[::-1], np.uint16), PngInfo(), BytesIO()
-    for number, found in enumerate(photo.detections, 1):
+    for number, found in sorted(enumerate(photo.detections, 1), key=lambda pair: -pair[1].mask.area):
         x, y, across, down = found.mask.box
         values[y : y + down, x : x + across][found.mask.crop()] = number
     text.add_text(CATEGORIES, json.dumps([found.category for found in photo.detections]))

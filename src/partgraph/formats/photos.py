@@ -176,7 +176,7 @@ def find_photos(paths: Iterable[Given], leave_out: Path | None = None) -> list[P
         raise PartgraphError(f"No photos in {', '.join(map(str, paths))}; give a folder of JPEG, PNG or like files.")
     if written and any(isinstance(path, Path) and path.is_relative_to(written) for path in found):
         raise PartgraphError(f"The photos in {leave_out} would be written over; give another --out.")
-    return _numbered([page for file in _named_apart(list(found.values())) for page in _pages(file)])
+    return numbered([page for file in _named_apart(list(found.values())) for page in _pages(file)])
 
 
 def _pages(file: PhotoFile) -> list[PhotoFile]:
@@ -213,7 +213,7 @@ def _named_apart(files: list[PhotoFile]) -> list[PhotoFile]:
     return files
 
 
-def _numbered(files: list[PhotoFile]) -> list[PhotoFile]:
+def numbered(files: list[PhotoFile]) -> list[PhotoFile]:
     """Names that still collide get a number."""
     named, seen = [], Counter[str]()
     for file in files:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Self
 from unicodedata import normalize
@@ -16,7 +16,18 @@ from partgraph.data.results import TexturedArea
 from partgraph.data.scene import Array
 from partgraph.drawing.overlay import as_jpeg
 from partgraph.errors import PartgraphError, UnreadablePhotoError
-from partgraph.formats import ENTRIES, ResultFormat, label_studio, labelme, mask_images, measurements, yolo
+from partgraph.formats import (
+    ENTRIES,
+    SPLIT_COCO,
+    SPLITS,
+    Classes,
+    ResultFormat,
+    label_studio,
+    labelme,
+    mask_images,
+    measurements,
+    yolo,
+)
 from partgraph.formats.coco import Described, coco_file, in_run_lengths
 from partgraph.formats.decoding import room_for
 from partgraph.formats.earlier_results import earlier_records
@@ -28,14 +39,14 @@ GROWTH = 1.1  # Results are published whenever they have grown so much, which ke
 EARLIER_SHARE = 0.01  # And by no less than this share of the earlier results, which are listed each time too.
 YOLO_SETTINGS = "data.yaml"
 WITH_COPIES = {"yolo", "labelme", "label-studio"}
-type Numbering = tuple[str, Callable[[Sequence[str]], bytes], Callable[[PhotoDetections, Sequence[str]], bytes]]
-# For each folder of labels with class numbers: the file that names the classes, its content, and that of a label.
-NUMBERED: dict[str, Numbering] = {
-    "labels": (YOLO_SETTINGS, yolo.yolo_settings, yolo.yolo_labels),
-    label_studio.BOXES: (label_studio.CLASSES, label_studio.class_list, label_studio.box_labels),
+IMAGES, ANNOTATIONS = SPLIT_COCO
+# For each folder of labels with class numbers: the file that names the classes, and the content of a photo's file.
+NUMBERED: dict[str, tuple[str, Callable[[PhotoDetections, Classes], bytes]]] = {
+    "labels": (YOLO_SETTINGS, yolo.yolo_labels),
+    label_studio.BOXES: (label_studio.CLASSES, label_studio.box_labels),
 }
 TEXTURE_ENTRIES = ("counts.csv", "areas.csv", "areas")
-EVERY_ENTRY = (OVERLAYS, *(entry for own in ENTRIES.values() for entry in own), *TEXTURE_ENTRIES, CLOSURE)
+EVERY_ENTRY = (OVERLAYS, *(entry for own in ENTRIES.values() for entry in own), *TEXTURE_ENTRIES, CLOSURE, ANNOTATIONS)
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,9 @@ class Encoded:
 @dataclass(frozen=True)
 class Encoder:
     formats: Sequence[ResultFormat]
-    categories: Sequence[str]
+    categories: Classes
     whole_names: bool  # Files are named after a photo with its suffix, as two photos differ in nothing else.
+    splits: Mapping[str, str]  # in a data set, that of each photo by its name
 
     def encode(self, file: PhotoFile, photo: PhotoDetections, pixels: Array, overlay: Image.Image) -> Encoded:
         """A photo's share of every format."""
@@ -58,12 +70,17 @@ class Encoder:
         def named(folder: str, suffix: str) -> str:
             return file_name(folder, stem, suffix, room=len(".json"))
 
-        if set(self.formats) - {"coco"}:
+        split = f"/{self.splits[photo.name]}" if self.splits else ""
+        if set(self.formats) - {"coco"} or split:
             with room_for(photo.size):
-                suffix, copy = file.portable() if WITH_COPIES & set(self.formats) else ("", b"")
+                copied = WITH_COPIES | ({"coco"} if split else set())
+                suffix, copy = file.portable() if copied & set(self.formats) else ("", b"")
+                if "coco" in self.formats and split:
+                    files[image := named(IMAGES + split, suffix)] = copy
+                    tables[ANNOTATIONS] = image.removeprefix(f"{IMAGES}{split}/")
                 if "yolo" in self.formats:
-                    files[named("images", suffix)] = copy
-                    files[named("labels", ".txt")] = yolo.yolo_labels(photo, self.categories)
+                    files[named(IMAGES + split, suffix)] = copy
+                    files[named("labels" + split, ".txt")] = yolo.yolo_labels(photo, self.categories)
                 if "labelme" in self.formats:
                     files[beside := named("labelme", suffix)] = copy
                     files[named("labelme", ".json")] = labelme.labelme_labels(photo, PurePosixPath(beside).name)
@@ -88,12 +105,17 @@ class ResultFiles:
         self,
         out: Path,
         formats: Sequence[ResultFormat],
-        categories: Sequence[str],
+        categories: Classes,
         files: Sequence[PhotoFile],
         recipe: object = None,
         extras: Sequence[str] = (),
+        splits: Mapping[str, str] | None = None,
     ) -> None:
-        """`recipe` is all that the results depend on beside the photos, and `extras` are further entries."""
+        """`recipe` is all that the results depend on beside the photos, and `extras` are further entries.
+
+        A data set has `splits`: that of each photo, by its name.
+        """
+        extras = [*extras, *(SPLIT_COCO if splits and "coco" in formats else ())]
         self._entries = {OVERLAYS, *extras, *(entry for kind in formats for entry in ENTRIES[kind])}
         self._inputs = _entries_holding(out, files)
         for entry in self._entries & self._inputs.keys():
@@ -101,7 +123,7 @@ class ResultFiles:
         overlays = (overlay_name(file.name) for file in files)  # Other pictures may lie among these.
         self._folder = OutputFolder(out, [DETECTIONS, *sorted(self._entries - {OVERLAYS}), *overlays])
         stems = {normalize("NFC", _stem(file.name)).casefold() for file in files}
-        self.encoder = Encoder(formats, categories, len(stems) < len(files))
+        self.encoder = Encoder(formats, categories, len(stems) < len(files), splits or {})
         facts = None if recipe is None else repr((recipe, categories, self.encoder.whole_names, _code()))
         self._recipe = facts and hashlib.sha256(facts.encode()).hexdigest()
         self._positions = {file.name: position for position, file in enumerate(files)}
@@ -156,7 +178,8 @@ class ResultFiles:
         if earlier := self._journal.get(photo.name):
             self._replaced |= earlier.files.keys() - files.keys()
         position = self._positions.setdefault(photo.name, len(self._positions))
-        self._journal.put(Record(photo, self._recipe, files, tables, tuple(areas)), position)
+        split = self.encoder.splits.get(photo.name, "")
+        self._journal.put(Record(photo, self._recipe, files, tables, tuple(areas), split), position)
         self._done += 1
         if self._done >= max(GROWTH * self._published, self._published + self._step):
             self._publish()
@@ -169,14 +192,15 @@ class ResultFiles:
         """The entries of formats that were not asked for, and that someone has worked on or takes photos from."""
         return {
             entry
-            for own in (*ENTRIES.values(), TEXTURE_ENTRIES)
+            for own in (*ENTRIES.values(), TEXTURE_ENTRIES, SPLIT_COCO)
             if self._entries.isdisjoint(own) and any(e in self._inputs or not self._folder.is_untouched(e) for e in own)
             for entry in own
         }
 
     def _same(self, name: str) -> Record | None:
         record = self._journal.get(name)
-        return record if record and self._recipe and record.recipe == self._recipe else None
+        wanted = self._recipe, self.encoder.splits.get(name, "")
+        return record if record and self._recipe and (record.recipe, record.split) == wanted else None
 
     def _finish(self) -> None:
         """A format that was not asked for stays only if it covers every photo."""
@@ -192,21 +216,29 @@ class ResultFiles:
 
     def _publish(self) -> set[str]:
         """Bring the folder up to the journal, and return the marks of its files."""
-        marks, entries, others = set(self._whole.values()), set[str](), set[str]()
+        marks, entries, others, splits = set(self._whole.values()), set[str](), set[str](), set[str]()
         for record in self._journal:
+            splits.add(record.split)
             marks.update(record.files.values())
             entries |= record.entries - self._spared
             others.update(found.category for found in record.photo.detections)
         categories = [*self.encoder.categories, *sorted(others.difference(self.encoder.categories))]
         lists: dict[str, bytes | Iterable[bytes]] = {n: self._table(n) for n in entries if n.endswith(".csv")}
-        for folder in NUMBERED:
+        settings = {
+            YOLO_SETTINGS: yolo.yolo_settings(categories, splits - {""}),
+            label_studio.CLASSES: label_studio.class_list(categories),
+        }
+        for folder, (classes, _) in NUMBERED.items():
             if folder.partition("/")[0] in entries:
-                marks |= self._numbered_files(folder, categories, lists)
+                lists[classes] = settings[classes]
+                marks |= self._numbered_files(folder, categories, settings[classes])
+        for split in SPLITS if ANNOTATIONS in entries else ():
+            lists[f"{ANNOTATIONS}/{split}.json"] = coco_file(partial(self._of_split, split), categories)
         if label_studio.FOLDER in entries:
             lists[label_studio.POLYGONS] = coco_file(self._polygons, categories)
         for name, content in lists.items():
             marks.add(self._folder.write(name, content))
-        listing = coco_file(lambda: (in_run_lengths(record.photo) for record in self._journal), categories)
+        listing = coco_file(lambda: (in_run_lengths(one.photo, one.split) for one in self._journal), categories)
         marks.add(self._folder.write(DETECTIONS, listing))
         tables = (entry for entry in EVERY_ENTRY if entry.endswith(".csv"))
         unlisted = {YOLO_SETTINGS, label_studio.CLASSES, label_studio.POLYGONS, *tables} - lists.keys()
@@ -221,12 +253,14 @@ class ResultFiles:
             if share := record.tables.get(label_studio.FOLDER):
                 yield record.photo, *label_studio.polygon_records(record.photo, share)
 
-    def _numbered_files(
-        self, folder: str, categories: list[str], lists: dict[str, bytes | Iterable[bytes]]
-    ) -> set[str]:
-        """Add the classes to the lists. If they change, earlier labels are numbered anew; their marks are returned."""
-        classes, listed, labels = NUMBERED[folder]
-        lists[classes] = settings = listed(categories)
+    def _of_split(self, split: str) -> Iterator[Described]:
+        for record in self._journal:
+            if record.split == split and ANNOTATIONS in record.tables:
+                yield in_run_lengths(record.photo, split, record.tables[ANNOTATIONS])
+
+    def _numbered_files(self, folder: str, categories: Classes, settings: bytes) -> set[str]:
+        """If the file that names the classes changes, earlier labels are numbered anew; their marks are returned."""
+        classes, labels = NUMBERED[folder]
         path, marks = self._folder.path / classes, set[str]()
         for record in () if path.is_file() and path.read_bytes() == settings else self._journal.earlier():
             own = [name for name in record.files if name.startswith(f"{folder}/") and self._folder.mark(name)]

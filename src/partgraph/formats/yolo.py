@@ -1,7 +1,7 @@
 """YOLO data sets: a text file for each photo, with a line for each object in shares of the photo's size."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -12,8 +12,10 @@ import yaml
 
 from partgraph.data.annotations import Annotation, Listing, Size
 from partgraph.data.detections import PhotoDetections
+from partgraph.data.labelling import Approved
 from partgraph.data.scene import Array
 from partgraph.errors import LabelError
+from partgraph.formats import SPLITS, Classes, class_names
 from partgraph.formats.label_files import (
     LABEL_MAP,
     NAME_LISTS,
@@ -156,19 +158,21 @@ def _odds(objects: list[Shape], size: Size) -> float:
     return odds
 
 
-def yolo_settings(categories: Sequence[str]) -> bytes:
+def yolo_settings(categories: Classes, splits: Collection[str] = ()) -> bytes:
     """Without `path`, the folders are taken to lie beside the file, wherever it is moved.
 
-    Without `masks_dir`, Ultralytics would take the instance numbers in a masks/ folder for classes.
+    Without `masks_dir`, Ultralytics would take the instance numbers in a masks/ folder for classes. It refuses an
+    empty folder, so one of the `splits` stands in for the other if that has no photo.
     """
-    settings = {"train": "images", "val": "images", "masks_dir": "", "nc": len(categories), "names": list(categories)}
+    folders = {own: f"images/{own if own in splits else min(splits)}" if splits else "images" for own in SPLITS}
+    settings = folders | {"masks_dir": "", "nc": len(categories), "names": class_names(categories)}
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 
-def yolo_labels(photo: PhotoDetections, categories: Sequence[str]) -> bytes:
-    """The content of a photo's label file, with a line for each instance."""
+def yolo_labels(photo: PhotoDetections, categories: Classes) -> bytes:
+    """The content of a photo's label file, with a line for each instance. The format has no crowds."""
     text = ""
-    for detection in photo.detections:
+    for detection in (one for one in photo.detections if not (isinstance(one, Approved) and one.crowd)):
         shares = (joined(outlines(detection.mask)) + NUDGE) / photo.size
         text += f"{categories.index(detection.category)} {' '.join(f'{share:.6f}' for share in shares.flat)}\n"
     return text.encode()

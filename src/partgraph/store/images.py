@@ -126,7 +126,8 @@ def delete(tx: Transaction, keys: list[str]) -> None:
     """Delete photos with their regions, labels and blobs."""
     for label in ("Region", *SAID):
         rows.delete_nodes(tx, label, rows.pgids(tx, label, image=keys))
-    rows.delete_nodes(tx, "Original", keys)
+    for label in ("Original", "Lot"):
+        rows.delete_nodes(tx, label, keys)
     rows.delete_links(tx, SEARCHED, "target", pgid=keys)  # so that they leave the context
     rows.delete_nodes(tx, "Image", keys)
     tx.drop([*keys, *map(hierarchy_id, keys), *map(signature_id, keys)])

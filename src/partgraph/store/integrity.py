@@ -197,6 +197,7 @@ def store_faults(tx: Transaction) -> Iterator[str]:
         *((label, "category", histories) for label in SAID),
         ("Evidence", "category", histories),
         ("Category", "pgid", histories),
+        ("ClassId", "pgid", histories),
         ("Part", "category", living),
         ("Region", "category", living | {*NO_CATEGORY}),
         ("Abstraction", "category", living),
@@ -206,6 +207,9 @@ def store_faults(tx: Transaction) -> Iterator[str]:
             yield f"{label} nodes belong to {len(strays)} photos or categories that the store does not have."
     if len({row["name"] for row in categories}) < len(categories):
         yield "Two categories have one name."
+    ids = {row["pgid"]: row["number"] for row in rows.nodes(tx, "ClassId")}
+    if living - ids.keys() or len(set(ids.values())) < len(ids):
+        yield "A category has no class id of its own."
     found = rows.pgids(tx, "Detection")
     if any([link["source"] for link in rows.links(tx, kind)] != found for kind in (IN_IMAGE, OF_CATEGORY)):
         yield "A detection lacks its photo or its category."

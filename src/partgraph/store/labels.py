@@ -84,9 +84,9 @@ def approved(tx: Transaction) -> set[str]:
     return _approved(_standing(tx, "source"), _names(tx))
 
 
-def begun(tx: Transaction) -> set[str]:
-    """The photos that have a label or a verdict."""
-    return {row["image"] for row in _standing(tx, "source") if row["labels"] or row["verdicts"]}
+def labelled(tx: Transaction) -> set[str]:
+    """The photos of which anything has been said."""
+    return {row["image"] for row in _standing(tx, "source") if row["labels"] or row["verdicts"] or row["complete"]}
 
 
 def relink(tx: Transaction, category: str) -> None:

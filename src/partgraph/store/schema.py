@@ -39,6 +39,8 @@ _COLUMNS: dict[str, Columns] = {
     "Verdict": {"category": str, "image": str, "revision": int, "correct": bool, "counts": str, **_BOX},
     "Label": {"category": str, "image": str, "counts": str, "area": int, **_EXACT_BOX, **_LABEL},
     "Labelling": {"category": str, "image": str, "revision": int, "complete": bool, "state": str},
+    "ClassId": {"number": int},
+    "Lot": {"value": float, "fingerprint": str},
     "Original": {"path": str, "place": int, "holder": str},
     "Stash": {"category": str, "image": str, "line": int, "whole": bool},
     "Subcategory": {"name": str, "categories": int, "support": int, "area": float},

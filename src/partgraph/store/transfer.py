@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from partgraph.errors import StoreError
-from partgraph.store import codec, hierarchies, images, revisions, rows
+from partgraph.store import class_ids, codec, hierarchies, images, revisions, rows
 from partgraph.store import schema as s
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import closure_id, hierarchy_id, revision_id
@@ -43,6 +43,7 @@ def category_records(tx: Transaction, pgid: str) -> Iterator[Record]:
     """The records of a category, its history and its saved detections."""
     living = rows.nodes(tx, "Category", pgid=[pgid])
     yield {"nodes": "Category", "rows": living}
+    yield {"nodes": "ClassId", "rows": rows.nodes(tx, "ClassId", pgid=[pgid])}
     for label in _OF_CATEGORY:
         yield {"nodes": label, "rows": rows.nodes(tx, label, category=[pgid])}
     for link in _LINKS.values():
@@ -84,7 +85,7 @@ def write_records(tx: Transaction, records: Iterable[Record]) -> None:
             f"The file has a record that format {s.FORMAT} does not ({error}); export it again."
         ) from error
     for label, found in nodes.items():
-        rows.create_nodes(tx, label, found)
+        rows.create_nodes(tx, label, class_ids.free(tx, found) if label == "ClassId" else found)
     for link, found in links.items():
         rows.create_links(tx, link, found)
 
