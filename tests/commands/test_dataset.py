@@ -20,6 +20,7 @@ from partgraph.formats.labels import Labels
 from partgraph.learning.splitting import draw_lots, fingerprint
 
 FORMATS = ["coco", "yolo", "labelme", "png", "csv"]
+NAMES = ["toy", "badge", "van"]
 HEIGHT, WIDTH = toy(0)[1].shape
 
 
@@ -42,10 +43,10 @@ def corrected(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corrected")
     with PartGraph(folder / "store", backbone="none") as graph:
         graph.learn(write_toys(folder / "toys", range(6)), name="toy")
-        graph.judge("toy", "toy-2.png", False)
         graph.judge("toy", "toy-3.png", True)
         for name, given in GIVEN.items():
             graph.edit(name).complete(*given)
+        graph.edit("toy-2.png").reject(*(Annotation.of(name, Mask.from_array(toy(2)[1])) for name in NAMES))
         done = graph.dataset(folder / "toys", out=folder / "out", formats=FORMATS, val=0.5)
     return folder, done
 
@@ -85,7 +86,7 @@ def test_labels_are_unchanged_and_the_model_has_the_rest(corrected, graph):
 def test_pycocotools_and_supervision_read_each_split(corrected):
     reader, out = pytest.importorskip("supervision").DetectionDataset, corrected[0] / "out"
     settings, (_, every) = yaml.safe_load((out / "data.yaml").read_text()), by_photo(out / "detections.json")
-    assert settings["names"] == ["toy", "badge", "van"]
+    assert settings["names"] == NAMES
     for split in "train", "val":
         names = sorted(name for name, own in splits(out).items() if own == split)
         assert sorted(by_photo(out / "annotations" / f"{split}.json")[1]) == names != []
@@ -99,7 +100,7 @@ def test_pycocotools_and_supervision_read_each_split(corrected):
                 assert pixels.shape == (HEIGHT, WIDTH, 3)
                 assert (objects.class_id + 1).tolist() == [one["category_id"] for one in wanted]
                 if path.endswith("toy-0.png"):
-                    assert min(map(iou, objects.mask, [BADGE.to_array(), BODY.to_array()])) > 0.98
+                    assert min(map(iou, objects.mask, [BADGE.to_array(), BODY.to_array()], strict=True)) > 0.98
 
 
 def test_overlaps_and_parts_survive_in_labelme_and_the_smaller_object_shows_in_the_png(corrected):
@@ -146,7 +147,7 @@ def test_only_approved_photos_and_a_later_correction(corrected, graph):
 
 def test_labels_that_were_learned_on_the_copies_belong_to_the_originals():
     Path("photos").mkdir()
-    Image.fromarray(toy(0)[0]).save("photos/a.bmp")
+    toy(0)[0].save("photos/a.bmp")
     with PartGraph("store", backbone="none") as graph:
         graph.ingest("photos")
         graph.edit("a.bmp").complete(Annotation.of("van", BODY))

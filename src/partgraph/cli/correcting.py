@@ -26,6 +26,7 @@ def labels(photo: Photo, style: Format = "table", store: Store = None, weights: 
     with PartGraph(store, weights=weights) as graph:
         said, suggested = (editor := graph.edit(photo)).labels(), editor.suggestions()
     point = commands.editing.point_on
+    rows: list[tuple[object, ...]]
     rows = [("label", one.category, None, "{},{}".format(*point(one)), *one.box) for one in said.labels]
     rows += [("model", one.category, one.score, "{},{}".format(*point(one)), *one.mask.box) for one in suggested]
     write_rows(sys.stdout, ["source", "category", "score", "point", "x", "y", "width", "height"], rows, style)

@@ -24,7 +24,7 @@ from partgraph.data.scene import Array
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.drawing.objects import drawn_on
 from partgraph.errors import NotFoundError, PartgraphError, StoreError
-from partgraph.formats import TRAIN, VALIDATION, ResultFormat
+from partgraph.formats import SPLITS, TRAIN, VALIDATION, ResultFormat
 from partgraph.formats.output_folder import OVERLAYS
 from partgraph.formats.photos import KEY_LENGTH, Given, PhotoFile, find_photos, numbered
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
@@ -69,11 +69,12 @@ def dataset(
     if val and len(sides := set(splits.values())) == 1:
         log.warning("The photos are too few or too alike to be split, and all fell to %s.", *sides)
     recipe = workspace.backbone_name(), val, store.read(partial(_facts, detector=detector))
-    totals, counts = Totals(files, keep=False), Counter[str]()
+    totals, counts, shown = Totals(files, keep=False), Counter[str](), {split: set[str]() for split in SPLITS}
 
     def count(photo: PhotoDetections) -> None:
         given = sum(isinstance(one, Approved) for one in photo.detections)
         counts.update(photos=1, approved=said[photo.name].complete, validation=splits[photo.name] == VALIDATION)
+        shown[splits[photo.name]].update(one.category for one in photo.detections)
         counts.update(labels=given, detections=len(photo.detections) - given)
 
     with ExitStack() as ending:
@@ -88,6 +89,8 @@ def dataset(
             for photo, encoded in workspace.track(results, "Writing", len(left)):
                 folder.add(photo, encoded)
                 count(photo)
+    if untrained := sorted(shown[VALIDATION] - shown[TRAIN]):
+        log.warning("All photos of %s fell to validation; add others, or lower its share.", ", ".join(untrained))
     return Dataset(**counts, skipped=tuple(skipped))
 
 

@@ -14,7 +14,7 @@ from partgraph.data.scene import Array, unit
 SIDE = 32  # pixels of the thumbnail that is transformed
 WAVES = 10  # of the cosine transform that are kept each way; finer ones do not survive a crop
 ZOOMS = (1, 0.9, 0.8)  # shares of the sides in the centre crops that are compared
-NEAR = 0.85  # the cosine from which two photos are near-duplicates
+NEAR = 0.8  # the cosine from which two photos are near-duplicates; a shift of 3% gives 0.9, and another scene under 0.7
 BLOCK = 256  # photos that are compared with all others at a time
 
 
