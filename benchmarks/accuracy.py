@@ -9,13 +9,14 @@ from pathlib import Path
 from common import arguments
 from tasks import HALVES, MODES, Task
 
-TASKS = ("horses", "msrc-*", "voc-*", "parts-car", "objects", "hoofed", "pedestrians", "fruit")
+TASKS = ("horses", "msrc-*", "voc-*", "parts-*", "objects", "hoofed", "pedestrians", "fruit")
+AVERAGED = ("iou", "false_alarms")
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("tasks", nargs="*", default=TASKS, help="names or patterns")
-    parser.add_argument("--mode", action="append", choices=MODES + HALVES, help="default: the first four")
+    parser.add_argument("--mode", action="append", choices=MODES + HALVES, help="default: the first five")
     parser.add_argument("--backbone", default="dinov2-small")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the stores and the overlays")
     options = parser.parse_args()
@@ -29,7 +30,8 @@ def main() -> None:
                     print(data.name, mode, json.dumps(figures[mode][-1]), flush=True)
             for mode, found in figures.items():
                 if len(found) > 1:
-                    means = {key: round(statistics.mean(f[key] for f in found), 3) for key in ("iou", "false_alarms")}
+                    shared = [key for key in AVERAGED if all(key in one for one in found)]
+                    means = {key: round(statistics.mean(f[key] for f in found), 3) for key in shared}
                     print(pattern, mode, json.dumps(means), flush=True)
 
 

@@ -9,7 +9,7 @@ from common import score
 from partgraph import NothingToLearnError, PartGraph
 from partgraph.commands import detector
 
-MODES = ("none", "one", "boxes", "all")
+MODES = ("none", "one", "five", "boxes", "all")
 HALVES = ("first-half", "second-half")  # Without labels, these learn from half of `test`, and are scored on `train`.
 SEVERAL = ("objects", "hoofed", "fruit")  # tasks with several categories
 
@@ -23,9 +23,9 @@ class Task:
 
     def has(self, mode: str) -> bool:
         """The truth of parts-* is their parts, which are not categories to learn."""
-        return mode == "none" or (
-            not self.data.name.startswith("parts-") and (mode != "one" or (self.data / "one.json").exists())
-        )
+        if mode in ("one", "five"):
+            return (self.data / f"{mode}.json").exists()
+        return mode == "none" or not self.data.name.startswith("parts-")
 
     def run(self, mode: str) -> dict[str, float]:
         """The scorer's figures."""
@@ -66,7 +66,7 @@ class Task:
 
     def _labels(self, mode: str) -> Path | None:
         if mode != "boxes":
-            return {"none": None, "one": self.data / "one.json", "all": self.data / "train.json"}[mode]
+            return None if mode == "none" else self.data / f"{'train' if mode == 'all' else mode}.json"
         dataset = json.loads((self.data / "train.json").read_text())
         for annotation in dataset["annotations"]:
             del annotation["segmentation"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from partgraph.data.category import AbstractedCategory, Category, Evidence, TexelCategory
-from partgraph.detection.part_graph import part_graph
+from partgraph.detection.part_graph import parts_of
 from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.learning.folding import Finding, fold, unfold
 from partgraph.store import categories, codec, revisions, rows
@@ -31,14 +31,14 @@ def commit_findings(tx: Transaction, pgid: str | None, blank: Category, findings
 
 def commit(tx: Transaction, pgid: str, category: Category, action: str, base: int) -> int:
     """Store a category and its parts as its next revision, without new evidence, and return that revision."""
-    return categories.commit(tx, pgid, category, part_graph(category.union, category.part_names), action, base)
+    return categories.commit(tx, pgid, category, parts_of(category), action, base)
 
 
 def grow(
     tx: Transaction, pgid: str, before: Category, after: Category, new: Sequence[Evidence], action: str | None = None
 ) -> list[Row]:
     """Store `after`, which is `before` and the `new` evidence, and return the new Evidence nodes."""
-    return categories.grow(tx, pgid, before, after, part_graph(after.union, after.part_names), new, action=action)
+    return categories.grow(tx, pgid, before, after, parts_of(after), new, action=action)
 
 
 def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding], action: str | None = None) -> int:

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from partgraph.commands import growing
 from partgraph.commands.classes import restore_closure
 from partgraph.commands.graphs import find_pages
-from partgraph.data.category import Category
+from partgraph.data.category import WHOLE, Category, LearnedCategory
 from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.errors import NotFoundError, PartgraphError
@@ -28,7 +28,10 @@ log = logging.getLogger("partgraph")
 
 
 def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
-    """Rename a category or one of its parts, and return the revision that has the new name."""
+    """Rename a category or one of its parts, and return the revision that has the new name.
+
+    A part that gets the name of another is joined to that one.
+    """
     stored = categories.require(tx, name)
     category = stored.category
     if valid_name(new) == (name if part is None else part):
@@ -40,11 +43,26 @@ def rename(tx: Transaction, name: str, new: str, part: str | None) -> int:
         ids = {category.part_name(number): number for number in category.union.ids[category.union.established].tolist()}
         if part not in ids:
             raise no_part(name, part)
+        if new in ids and WHOLE not in (ids[new], ids[part]):
+            return _join(tx, stored, ids[part], ids[new])
         if new in ids or (re.fullmatch(r"part-\d+", new) and new != f"part-{ids[part]}"):
             raise PartgraphError(f"The name {new!r} belongs to another part of {name!r}; choose a different one.")
-        renamed = replace(category, part_names=category.part_names | {ids[part]: new})
+        names = {number: new if old == part else old for number, old in category.part_names.items()}
+        renamed = replace(category, part_names=names | {ids[part]: new})
         action = f"rename part {part} to {new}"
     return growing.commit(tx, stored.pgid, renamed, action, base=category.revision)
+
+
+def _join(tx: Transaction, stored: categories.Stored, part: int, heir: int) -> int:
+    """Refold a category with two of its parts as one. The first part that has a name is the one that stays."""
+    category, history = stored.category, revisions.history(tx, stored.pgid)
+    old, new = category.part_name(part), category.part_name(heir)
+    if not isinstance(category, LearnedCategory):
+        raise PartgraphError(f"The name {new!r} belongs to another part, and only learned categories can join parts.")
+    moved = dict.fromkeys([part, *(number for number, name in category.part_names.items() if name == old)], new)
+    kept = {number: name for number, name in category.part_names.items() if number not in moved}
+    target = replace(history[-1], part_names=kept | {heir: new} | moved)
+    return rebuild(tx, history, target, f"join part {old} to {new}")
 
 
 def rollback(tx: Transaction, name: str, number: int | None) -> int:
@@ -170,7 +188,8 @@ def forget_photos(tx: Transaction, photos: list[str]) -> list[str]:
     affected = []
     for pgid in sorted({row["category"] for row in evidence}):
         history, taught = revisions.history(tx, pgid), _taught(tx, [row for row in evidence if row["category"] == pgid])
-        erased = _without(history, taught, {row["revision"] for row in verdicts if row["category"] == pgid})
+        made = {row["revision"] for row in evidence if row["category"] == pgid}
+        erased = _without(history, taught, {n for n in made if not history[n - 1].action.startswith("merge")})
         revisions.rewrite(tx, [new for old, new in zip(history, erased, strict=True) if new != old])
         if not taught.keys().isdisjoint(revisions.chain(history, len(history))):
             affected.append(erased)
@@ -197,10 +216,11 @@ def _taught(tx: Transaction, found: list[Row]) -> dict[int, list[Row]]:
 
 
 def _without(history: list[Revision], taught: dict[int, list[Row]], judged: set[int]) -> list[Revision]:
-    """What revisions themselves hold of a photo: its name, if they are a verdict on it, and a texel's sums."""
+    """What revisions themselves hold of a photo: its name, if they are a correction of it, and a texel's sums."""
     erased = []
     for revision in history:
         counted = sorted(taught.keys() & revisions.chain(history, revision.number)) if revision.texel else []
         texel = reduce(less, (share for number in counted for share in taught[number]), revision.texel)
-        erased.append(replace(revision, texel=texel, action="judge" if revision.number in judged else revision.action))
+        action = revision.action.partition(" ")[0] if revision.number in judged else revision.action
+        erased.append(replace(revision, texel=texel, action=action))
     return erased

@@ -10,6 +10,7 @@ from partgraph.data.scene import Array
 from partgraph.data.vocabulary import PROPERTIES
 
 WHOLE = 0  # the id of the part that is the whole object
+REST = -1  # in place of an id, for what is in none of the taught parts
 SQUARE = ("together", "contains", "adjacent", "strength")
 
 
@@ -26,6 +27,8 @@ class Occurrence:
     descriptors: Array  # (nodes, width) unit vectors
     contains: Array  # (nodes, nodes) 1 for a child, less for a deeper descendant
     strength: Array  # (nodes, nodes) neighbour strength
+    # The last nodes are taught parts, which need not be regions: their leaves, as a row of packed bits for each.
+    masks: Array = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,25 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class PartLabels:
+    """The parts that are labelled in one photo, in all objects of one category together."""
+
+    names: tuple[str, ...]
+    masks: Array  # (names, leaves) bool
+    within: Array  # (leaves,) bool: the objects whose parts are labelled
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Leaves of objects whose parts are labelled."""
+
+    parts: Array  # (leaves,) the id of each one's part, or REST
+    places: Array  # (leaves, 2) as the centres of cells are
+    looks: Array  # (leaves, any width) the token or, without a backbone, the colour
+    taught: Array  # the ids of the objects' parts, ascending; one that others cover wholly has no leaf of its own
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What one photo contributed to a category. A photo without the object has no occurrences."""
 
@@ -67,6 +89,9 @@ class Evidence:
     texel: dict[str, Any] = field(default_factory=dict)  # what it added to the sums in `TexelCategory.texel`
     cores: Cores | None = None
     cells: tuple[Cells, ...] = ()  # of its largest occurrences
+    parts: PartLabels | None = None
+    taught_as: dict[str, int] = field(default_factory=dict)  # the id that each name in `parts` was given
+    examples: Examples | None = None
 
     @property
     def teaches(self) -> bool:
@@ -147,6 +172,8 @@ class Category:
     next_part: int = WHOLE + 1
     revision: int = 0  # 0 until it is stored
     sample: tuple[Cells, ...] = ()  # of its occurrences, in which the layout of its parts is measured
+    examples: Examples | None = None  # of its taught parts
+    taught_as: dict[str, int] = field(default_factory=dict)  # the id for each name in labels, which outlasts a rename
 
     @classmethod
     def blank(cls, name: str, width: int) -> Self:
@@ -158,6 +185,17 @@ class Category:
     def of(cls, category: Category, **own: Any) -> Self:
         """The same model as a category of this kind, with the fields that are the kind's `own`."""
         return cls(**{shared.name: getattr(category, shared.name) for shared in fields(Category)}, **own)
+
+    @property
+    def heirs(self) -> dict[int, int]:
+        """Parts of one name are joined to the first that had it. This has the id of that one for each other."""
+        first: dict[str, int] = {}
+        return {part: first[name] for part, name in self.part_names.items() if first.setdefault(name, part) != part}
+
+    @property
+    def taught(self) -> Array:
+        """The ids of the taught parts, ascending."""
+        return self.examples.taught if self.examples else np.zeros(0, int)
 
     def part_name(self, part: int) -> str:
         """The name that a user gave a part, or else "whole" or "part-N"."""

@@ -15,8 +15,7 @@ TOKEN_STEP = 1 / 256  # Kept cells have their tokens as multiples of it, which f
 def cells_of(scene: Scene, inside: Array) -> tuple[Cells, Array]:
     """Return the cells of a set of leaves, and the cell of each of those leaves."""
     leaves, own = scene.leaves, np.flatnonzero(inside)
-    cosine, sine = np.cos(np.radians(scene.angle)), np.sin(np.radians(scene.angle))
-    area, centre = leaves.area[own], leaves.centre[own] @ [[cosine, sine], [-sine, cosine]]
+    area, centre = leaves.area[own], _upright(scene)[own]
     square = ((centre - centre.min(axis=0)) / np.sqrt(area.sum() / CELLS)).astype(int)
     cell = np.unique(square @ [square[:, 1].max() + 1, 1], return_inverse=True)[1]
     held = np.bincount(cell, area)
@@ -28,6 +27,18 @@ def cells_of(scene: Scene, inside: Array) -> tuple[Cells, Array]:
     edges = np.divmod(np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]) @ [len(held), 1]), len(held))
     tokens = mean @ scene.spread @ scene.patches.flat
     return Cells(share.astype(np.float32), offsets.astype(np.float32), tokens, np.column_stack(edges)), cell
+
+
+def places_in(scene: Scene, inside: Array) -> Array:
+    """Return (leaves, 2) y and x from the centroid of the leaves `inside`, in units of their radius of gyration."""
+    area, centre = scene.leaves.area * inside, _upright(scene)
+    offsets = centre - area @ centre / area.sum()
+    return offsets / np.sqrt(area @ (offsets**2).sum(axis=1) / area.sum() + 1)
+
+
+def _upright(scene: Scene) -> Array:
+    cosine, sine = np.cos(np.radians(scene.angle)), np.sin(np.radians(scene.angle))
+    return scene.leaves.centre @ [[cosine, sine], [-sine, cosine]]
 
 
 def packed(cells: Cells) -> Cells:

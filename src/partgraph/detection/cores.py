@@ -1,7 +1,7 @@
 """The core of each fine part: the tokens that are most like it, wherever the photo's regions happen to end.
 
 A matched region often holds some of the next part, and one-to-one matching makes two parts of two wheels. So the
-parts are refined by k-means on the occurrences' tokens, and those whose cores end up close count as one in the level.
+parts are refined by k-means on the occurrences' tokens, and those whose cores are alike count as one in the level.
 """
 
 from collections.abc import Sequence
@@ -10,17 +10,22 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from partgraph.data.category import WHOLE, Cores, Union
+from partgraph.data.category import WHOLE, Cells, Cores, Union
 from partgraph.data.scene import Array, Scene
+from partgraph.detection.cells import unpacked
 
 ROUNDS = 15  # of k-means
-FINE_PARTS = 12  # at most; more divide what is one thing to a person
+SCORED_CORES = 12  # at most, that candidates are matched with; more divide what is one thing to a person
+ONE_PART = 0.98  # the likeness of two groups of cores from which they are one part
+HEIGHT_COST = 0.2  # the likeness that two cores lose by each radius of gyration between their heights
 FAMILIAR = 0.5  # of the usual cosine with a core; what stays below it for every core is no part
 
 
-def find_cores(union: Union, photos: Sequence[tuple[Scene, list[Array]]]) -> list[Cores | None]:
+def find_cores(
+    union: Union, photos: Sequence[tuple[Scene, list[Array]]], taught: Sequence[int] = ()
+) -> list[Cores | None]:
     """What each photo adds to the cores, given the leaves of each of its occurrences."""
-    chosen = union.established & (union.ids != WHOLE)
+    chosen = (union.established & ~np.isin(union.ids, [WHOLE, *taught])) | (union.cores[:, -1] > 0)
     if not chosen.any() or not union.descriptors.shape[1] or not photos:
         return [None] * len(photos)
     samples = [_samples(scene, objects) for scene, objects in photos]
@@ -46,20 +51,50 @@ def with_cores(union: Union, added: Sequence[Cores | None]) -> Union:
     return replace(union, cores=cores)
 
 
-def merged(cores: Array, kept: Array) -> Array:
-    """Ward's merging down to FINE_PARTS. The larger of two takes the sums of the other, whose row is left zero.
-
-    A part that is to be `kept` takes in any other, and is never taken in.
-    """
+def merged(cores: Array) -> Array:
+    """Return the means of the cores that are left by Ward's merging down to SCORED_CORES."""
     cores = cores.copy()
-    while len(left := np.flatnonzero(cores[:, -1])) > FINE_PARTS and not kept[left].all():
+    while len(left := np.flatnonzero(cores[:, -1])) > SCORED_CORES:
         mass = cores[left, -1]
         means = cores[left, :-1] / mass[:, None]
         cost = cdist(means, means, "sqeuclidean") / (1 / mass + 1 / mass[:, None])
-        cost[np.eye(len(left), dtype=bool) | np.outer(kept[left], kept[left])] = np.inf
-        gone, heir = sorted(left[list(divmod(cost.argmin(), len(left)))], key=lambda n: (kept[n], cores[n, -1]))
+        np.fill_diagonal(cost, np.inf)
+        gone, heir = sorted(left[list(divmod(cost.argmin(), len(left)))], key=lambda n: cores[n, -1])
         cores[heir], cores[gone] = cores[heir] + cores[gone], 0
-    return cores
+    return cores[left, :-1] / cores[left, -1:]
+
+
+def core_heights(means: Array, sample: Sequence[Cells]) -> Array:
+    """Return (cores,) how far below an object's centroid each lies, in radii of gyration."""
+    sums = np.zeros((len(means), 2))
+    for cells in map(unpacked, sample):
+        np.add.at(
+            sums, nearness(cells.tokens, means).argmax(axis=1), np.c_[cells.area * cells.centre[:, 0], cells.area]
+        )
+    return sums[:, 0] / sums[:, 1].clip(1e-9)
+
+
+def grouped(means: Array, mass: Array, heights: Array, rank: Array, named: Array) -> Array:
+    """Return (cores,) the core that leads each one's part, by average linkage.
+
+    A core's length is the cosine that its own tokens have with it. Cosines are divided by it, so a varied thing such
+    as clothing is one part, and crisp things stay apart. The core of the lowest `rank` leads its group. A `named` one
+    leads too, and takes the cores of the group that are most like it: so naming a part removes no other.
+    """
+    scaled = means / np.vecdot(means, means)[:, None]
+    alike, group = scaled @ scaled.T - HEIGHT_COST * abs(heights - heights[:, None]), np.arange(len(means))
+    while len(left := np.unique(group)) > 1:
+        weights = (group == left[:, None]) * mass
+        weights /= weights.sum(axis=1, keepdims=True)
+        linkage = weights @ alike @ weights.T
+        np.fill_diagonal(linkage, -np.inf)
+        if linkage.max() < ONE_PART:
+            break
+        heir, gone = sorted(left[list(divmod(linkage.argmax(), len(left)))], key=rank.__getitem__)
+        group[group == gone] = heir
+    leads = named | (group == np.arange(len(means)))
+    nearest = np.where(leads & (group == group[:, None]), alike, -np.inf).argmax(axis=1)
+    return np.where(leads, np.arange(len(means)), nearest)
 
 
 def nearness(tokens: Array, means: Array) -> Array:

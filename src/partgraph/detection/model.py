@@ -1,16 +1,18 @@
 """A category prepared for matching, and what matching a candidate with it gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from partgraph.data.category import Category, Union
+from partgraph.data.category import Category, Union, select
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.candidates import Guess
 from partgraph.detection.cells import cells_of, unpacked
 from partgraph.detection.figure_ground import RIDGE, fit
 from partgraph.detection.layout import fit_layout, measure_layout
-from partgraph.detection.part_graph import Parts, part_graph
+from partgraph.detection.part_finder import PartFinder
+from partgraph.detection.part_graph import Parts, parts_of
 from partgraph.detection.scoring import PRIOR_WEIGHT, SOFTNESS, bar, score, structure_odds, typical_cosine
 from partgraph.detection.subgraphs import subgraph
 from partgraph.matching.regions import PROPERTY_SCALE, likeness, match_objects, union_graph
@@ -35,19 +37,16 @@ class Correspondence:
     kind: float  # log-odds that it is of the category
     structure: float = 0  # what the match adds to the log-odds that it is one whole object
     fit: float = np.inf  # the same before that of the category's occurrences is taken off
+    tiles: dict[str, Array] | None = None  # as in `FoundParts`
 
 
 class LayoutMatcher:
-    """Matches by descriptors, and by where the parts lie in a sample of the occurrences."""
+    """Scores by descriptors, and by where the cores lie in a sample of the occurrences. It reports only the whole."""
 
     def __init__(self, category: Category, parts: Parts) -> None:
         sample = [unpacked(cells) for cells in category.sample]
         self._layout, self._lookalikes = measure_layout(sample, parts.cores), category.figure_ground.lookalikes
-        self._fine, self._coarse = (np.flatnonzero(parts.levels[level]) for level in ("fine", "coarse"))
-        self._descriptors, self.seen = (
-            unit(parts.union.descriptors),
-            unit(np.array([c.area @ c.tokens for c in sample])),
-        )
+        self._whole, self.seen = unit(parts.union.descriptors[0]), unit(np.array([c.area @ c.tokens for c in sample]))
         fits = [fit_layout(self._layout, cells) for cells in sample[:CALIBRATING]]
         usual = np.median([structure_odds(one.coverage, one.distortion) for one in fits])
         self._usual = float(np.average([usual, PRIOR_FIT], weights=[len(sample), PRIOR_WEIGHT]))
@@ -56,7 +55,7 @@ class LayoutMatcher:
     def likeness(self, looks: Array) -> Array:
         """Return how like the category each of some whole objects is: like its mean, or like two of its occurrences."""
         second = np.sort(looks @ self.seen.T)[..., -min(2, len(self.seen))]
-        return np.maximum(looks @ self._descriptors[0], second - RARE_VIEW)
+        return np.maximum(looks @ self._whole, second - RARE_VIEW)
 
     def kind(self, look: Array, patches: float = np.inf) -> float:
         """Return the log-odds that an object with this descriptor, and of this size, is of the category."""
@@ -64,22 +63,11 @@ class LayoutMatcher:
         return float(min(alike - self._bar / (1 + BLURRED / patches), 1 - lookalike - NEARER * (1 - alike)) / SOFTNESS)
 
     def __call__(self, scene: Scene, inside: Array) -> Correspondence:
-        cells, cell = cells_of(scene, inside)
+        cells = cells_of(scene, inside)[0]
         found, look = fit_layout(self._layout, cells), unit(cells.area @ cells.tokens)
-        regions = {0: np.ones(len(cells.area), bool)} | dict(zip(self._fine[found.parts], found.members, strict=True))
-        alike = {0: self.likeness(look)} | dict(zip(self._fine[found.parts], found.likeness, strict=True))
-        # A coarse part is the union of the matched regions that are most like it.
-        coarse = np.array([part for part in self._coarse if part in regions or part not in self._fine], int)
-        if len(coarse):
-            holder = coarse[((found.members * cells.area) @ cells.tokens @ self._descriptors[coarse].T).argmax(axis=1)]
-            for part in set(holder.tolist()) - regions.keys():
-                regions[part] = found.members[holder == part].any(axis=0)
-                alike[part] = unit((regions[part] * cells.area) @ cells.tokens) @ self._descriptors[part]
-        members, order = np.zeros((len(regions), len(inside)), bool), sorted(regions)
-        members[:, inside] = np.array([regions[part] for part in order])[:, cell]
         patches = scene.patches.salience.size * (scene.leaves.area @ inside) / scene.leaves.area.sum()
-        odds, cosines = structure_odds(found.coverage, found.distortion), np.clip([alike[part] for part in order], 0, 1)
-        return Correspondence(np.array(order), members, cosines, self.kind(look, patches), odds - self._usual, odds)
+        odds, alike = structure_odds(found.coverage, found.distortion), self.likeness(look[None]).clip(0, 1)
+        return Correspondence(np.zeros(1, int), inside[None], alike, self.kind(look, patches), odds - self._usual, odds)
 
 
 class PropertyMatcher:
@@ -111,11 +99,13 @@ class Model:
 
     def __init__(self, category: Category, ridge: float = RIDGE) -> None:
         self.category, self.name = category, category.name
-        self.parts = part_graph(category.union, category.part_names)
+        self.parts = parts_of(category)
         self.weights = fit(category.figure_ground, ridge)
         self.whole = unit(category.union.descriptors[0]).astype(np.float32)
         self.typical = float(typical_cosine(category.union.descriptors[0], category.union.occurrences))
-        self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(self.parts.union)
+        learned = select(self.parts.union, ~self.parts.taught)  # Teaching parts does not change the scores.
+        self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(learned)
+        self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
 
 
 @dataclass(frozen=True)
@@ -140,7 +130,9 @@ class Instance:
     def score(self) -> float:
         return score(self.whole, self.match.kind)
 
-    @property
+    @cached_property
     def correspondence(self) -> Correspondence:
-        """The match that gives its parts."""
-        return self.match
+        """The match that gives its parts: that of its outline as it is now, with the parts that users see."""
+        if self.model.find_parts is None:
+            return self.match
+        return replace(self.match, **vars(self.model.find_parts(self.scene, self.inside)))

@@ -1,18 +1,22 @@
 """Findings into a category, and stored evidence into one again."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from partgraph.data.category import Category, Cells, Evidence, FigureGround, Lesson, Union
+from partgraph.data.category import Category, Cells, Evidence, FigureGround, Lesson, PartLabels, Union
 from partgraph.data.scene import Array, Patches, Scene
 from partgraph.detection.cells import cells_of, packed
 from partgraph.detection.cores import find_cores, with_cores
 from partgraph.detection.figure_ground import figure_shares, with_photo
+from partgraph.detection.part_finder import PartFinder
+from partgraph.detection.part_graph import parts_of
 from partgraph.detection.subgraphs import Subgraph
-from partgraph.learning.graph_union import add, establish, unite
+from partgraph.learning.graph_union import add, assign, establish, joined, with_nodes
+from partgraph.learning.taught import draw_examples, identified, labelled_parts, part_tree, pooled, with_parts
 
 MOST_LOOKALIKES = 512  # The latest are kept.
 SAMPLE = 64  # occurrences whose cells a model keeps, at 30 kB each
@@ -27,22 +31,51 @@ class Finding:
     figure: Array  # (leaves,) bool, or the share of each leaf
     occurrences: list[Subgraph]
     lesson: Lesson | None = None
+    parts: PartLabels | None = None
 
 
 def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, list[Evidence]]:
-    """Add findings to a category, one occurrence at a time."""
+    """Add findings to a category, one occurrence at a time.
+
+    An occurrence has the taught parts that are labelled in it or, without any, those that the category finds in it.
+    """
+    category = identified(category, [finding.parts for finding in findings if finding.parts])
     union, sums, next_part, evidence = category.union, category.figure_ground, category.next_part, []
-    for finding in findings:
-        union, occurrences, next_part = unite(union, finding.occurrences, next_part)
-        figure = figure_shares(finding.scene, finding.figure)
-        cells = sampled_cells(finding.scene, [found.inside for found in finding.occurrences])
-        evidence.append(Evidence(finding.scene.key, figure, tuple(occurrences), lesson=finding.lesson, cells=cells))
-        sums = _with_lookalikes(with_photo(sums, finding.scene.patches, evidence[-1]), evidence[-1])
-    union = establish(union)
-    cores = find_cores(union, [(one.scene, [found.inside for found in one.occurrences]) for one in findings])
+    labelled = [
+        [labelled_parts(category, one.scene, one.parts, found.inside) for found in one.occurrences] for one in findings
+    ]
+    taught = np.union1d(
+        category.taught, np.array([part for own in labelled for one in own for part in one], int)
+    ).tolist()
+    apart, recognised = [*taught, *category.heirs], _recogniser(category)
+    for finding, own in zip(findings, labelled, strict=True):
+        scene, occurrences, examples = finding.scene, [], []
+        for found, given in zip(finding.occurrences, own, strict=True):
+            occurrence = assign(union, found, next_part, apart)
+            next_part = max(next_part, int(occurrence.parts.max()) + 1)
+            if masks := given or recognised(scene, found.inside):
+                ids, tree = part_tree(scene.leaves.area, found.inside, masks)
+                occurrence = with_parts(occurrence, scene, ids, tree)
+                examples += [draw_examples(scene, ids, tree, finding.figure < 0.5)] if given else []
+            union = add(union, occurrence, spared=apart)
+            occurrences.append(occurrence)
+        item = Evidence(
+            scene.key,
+            figure_shares(scene, finding.figure),
+            tuple(occurrences),
+            lesson=finding.lesson,
+            cells=sampled_cells(scene, [found.inside for found in finding.occurrences]),
+            parts=finding.parts,
+            taught_as={name: category.taught_as[name] for name in finding.parts.names} if finding.parts else {},
+            examples=pooled(examples, {}),
+        )
+        evidence.append(item)
+        sums = _with_lookalikes(with_photo(sums, scene.patches, item), item)
+    union = establish(union, taught)
+    cores = find_cores(union, [(one.scene, [found.inside for found in one.occurrences]) for one in findings], taught)
     evidence = [replace(item, cores=own) for item, own in zip(evidence, cores, strict=True)]
     grown = replace(category, union=with_cores(union, cores), figure_ground=sums, next_part=next_part)
-    return replace(grown, sample=with_cells(category.sample, evidence)), evidence
+    return reduce(_with_samples, evidence, grown), evidence
 
 
 def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]], parts: Sequence[int]) -> Category:
@@ -50,16 +83,17 @@ def refold(blank: Category, evidence: Iterable[tuple[Evidence, Patches | None]],
 
     A photo that comes without its patches is already counted in the regression of `blank`.
     """
-    union, sums, cores, sample = blank.union, blank.figure_ground, [], blank.sample
+    category, sums, cores, heirs = blank, blank.figure_ground, [], blank.heirs
+    union = with_nodes(blank.union, np.array(list(heirs), int))  # A part that is joined to another keeps its core.
     for item, patches in evidence:
         cores.append(item.cores)
-        sample = with_cells(sample, [item])
+        category = _with_samples(category, item)
         sums = _with_lookalikes(with_photo(sums, patches, item) if patches else sums, item)
         for occurrence in item.occurrences:
-            union = add(union, occurrence, spared=parts)
-    established = union.established | np.isin(union.ids, parts)
+            union = add(union, joined(occurrence, heirs), spared=[*parts, *heirs])
+    established = (union.established | np.isin(union.ids, parts)) & ~np.isin(union.ids, list(heirs))
     union = replace(with_cores(union, cores), established=established)
-    return replace(blank, union=union, figure_ground=sums, sample=sample)
+    return replace(category, union=union, figure_ground=sums)
 
 
 def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: Iterable[Evidence]) -> Category:
@@ -68,7 +102,9 @@ def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: I
     for item, patches in gone:
         sums = with_photo(sums, patches, item, sign=-1)
     blank = Union.blank(union.ids[:1], union.descriptors.shape[1])
-    emptied = replace(category, union=blank, sample=(), figure_ground=replace(sums, lookalikes=sums.lookalikes[:0]))
+    emptied = replace(
+        category, union=blank, sample=(), examples=None, figure_ground=replace(sums, lookalikes=sums.lookalikes[:0])
+    )
     return refold(emptied, ((item, None) for item in rest), union.ids[union.established].tolist())
 
 
@@ -82,6 +118,28 @@ def with_cells(sample: Sequence[Cells], evidence: Iterable[Evidence]) -> tuple[C
     """Return a sample with more evidence. A checksum draws the lots, so the order of the photos does not matter."""
     every = [*sample, *(cells for item in evidence for cells in item.cells)]
     return tuple(sorted(every, key=lambda cells: zlib.crc32(cells.tokens.tobytes()))[:SAMPLE])
+
+
+def _with_samples(category: Category, item: Evidence) -> Category:
+    """With what a model keeps of single occurrences: their cells, and the examples and names of their parts."""
+    examples = pooled([category.examples, item.examples], category.heirs) if item.examples else category.examples
+    taught_as = item.taught_as | category.taught_as
+    return replace(category, sample=with_cells(category.sample, [item]), examples=examples, taught_as=taught_as)
+
+
+def _recogniser(category: Category) -> Callable[[Scene, Array], dict[int, Array]]:
+    """A function from an outline to the leaves of each taught part that the category finds in it, by id."""
+    if not category.taught.size:
+        return lambda scene, inside: {}
+    parts = parts_of(category)
+    find = PartFinder(category, parts)
+
+    def recognised(scene: Scene, inside: Array) -> dict[int, Array]:
+        found = find(scene, inside)
+        taught = parts.taught[found.parts]
+        return dict(zip(parts.union.ids[found.parts[taught]].tolist(), found.members[taught], strict=True))
+
+    return recognised
 
 
 def _with_lookalikes(sums: FigureGround, evidence: Evidence) -> FigureGround:

@@ -91,4 +91,5 @@ def _finding(scene: Scene, marks: Marks) -> Finding:
     known = figure_shares(scene, ~marks.others) > 127
     lesson = Lesson(np.frombuffer(marks.digest, np.uint8), known, unit(scene.pool(marks.wrong)))
     largest = np.argsort(-(marks.objects @ scene.leaves.area), kind="stable")
-    return Finding(scene, marks.figure, [subgraph(scene, inside) for inside in marks.objects[largest]], lesson)
+    occurrences = [subgraph(scene, inside) for inside in marks.objects[largest]]
+    return Finding(scene, marks.figure, occurrences, lesson, parts=marks.parts)

@@ -1,7 +1,7 @@
 """Categories in the store: the model as a blob, and its parts as a subgraph for people to query."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,10 +40,16 @@ def load(tx: Transaction, name: str) -> Stored | None:
             rows.nodes(tx, "Category", pgid=[row["pgid"]]) != [row]
         ):
             return load(tx, name)  # On Neo4j a writer can commit between two statements of a reader.
-        union, sums = codec.unpack_model(blob := blob or codec.load(tx, revision_id(head.category, head.number)))
-        model = Category(name, union, sums, head.part_names, head.next_part, head.number, codec.unpack_sample(blob))
+        model = unpacked(head, blob or codec.load(tx, revision_id(head.category, head.number)))
         return Stored(row["pgid"], of_kind(model, head.closure, head.texel))
     return None
+
+
+def unpacked(head: Revision, blob: bytes) -> Category:
+    """The model of a revision, from its blob."""
+    (union, sums), (examples, taught_as) = codec.unpack_model(blob), codec.unpack_taught(blob)
+    state = head.part_names, head.next_part, head.number
+    return Category(head.name, union, sums, *state, codec.unpack_sample(blob), examples, taught_as)
 
 
 def of_kind(model: Category, closure: int, texel: Row) -> Category:
@@ -77,7 +83,8 @@ def learned_among(tx: Transaction, keys: list[str], among: Sequence[str] | None 
 def commit(tx: Transaction, pgid: str, category: Category, tree: PartTree, action: str, base: int) -> int:
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
-    named = {part: name for part, name in category.part_names.items() if part in parts}
+    heirs = category.heirs
+    named = {part: name for part, name in category.part_names.items() if heirs.get(part, part) in parts}
     closure = category.closure if isinstance(category, AbstractedCategory) else 0
     texel = category.texel if isinstance(category, TexelCategory) else {}
     state = tuple(parts), named, category.next_part, closure, texel
@@ -121,7 +128,7 @@ def grow(
     rows.create_nodes(tx, "Evidence", added)
     for row, item in zip(added, evidence, strict=True):
         tx.put(row["pgid"], codec.pack_evidence(item))
-    rows.create_links(tx, INSTANCE_OF, _instances(pgid, earlier, union.ids[promoted]))
+    rows.create_links(tx, INSTANCE_OF, _instances(pgid, earlier, union.ids[promoted], after.heirs))
     _link_evidence(tx, pgid, after, added, evidence)
     return added
 
@@ -173,14 +180,16 @@ def _latest(tx: Transaction, pgid: str, occurrences: int) -> list[Evidence]:
 
 def _link_evidence(tx: Transaction, pgid: str, category: Category, found: list[Row], items: Iterable[Evidence]) -> None:
     rows.create_links(tx, LEARNED_FROM, [row | {"source": pgid, "target": row["image"]} for row in found])
-    rows.create_links(tx, INSTANCE_OF, _instances(pgid, items, category.union.ids[category.union.established]))
+    parts = category.union.ids[category.union.established]
+    rows.create_links(tx, INSTANCE_OF, _instances(pgid, items, parts, category.heirs))
 
 
-def _instances(pgid: str, evidence: Iterable[Evidence], parts: Sequence[int] | np.ndarray) -> Iterator[Row]:
+def _instances(pgid: str, evidence: Iterable[Evidence], parts: Array, heirs: Mapping[int, int]) -> Iterator[Row]:
     for item in evidence:
         for number, occurrence in enumerate(item.occurrences):
-            for node in np.flatnonzero(np.isin(occurrence.parts, parts)):
-                target = part_id(pgid, occurrence.parts[node])
+            ids = [heirs.get(part, part) for part in occurrence.parts.tolist()]
+            for node in np.flatnonzero(np.isin(ids, parts)):
+                target = part_id(pgid, ids[node])
                 for region in np.unique(occurrence.regions[node]):
                     ends = {"source": region_id(item.photo, region), "target": target}
                     yield ends | {"occurrence": number, "share": occurrence.area[node]}

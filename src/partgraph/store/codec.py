@@ -9,14 +9,25 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from partgraph.data.category import Category, Cells, Cores, Evidence, FigureGround, Lesson, Occurrence, Union
+from partgraph.data.category import (
+    Category,
+    Cells,
+    Cores,
+    Evidence,
+    Examples,
+    FigureGround,
+    Lesson,
+    Occurrence,
+    PartLabels,
+    Union,
+)
 from partgraph.data.exemplar import Abstraction, Closure, Exemplar
 from partgraph.data.scene import Array, Patches, Scene, unit
 from partgraph.errors import StoreError
 from partgraph.store.engine import Transaction
 
 JPEG_QUALITY = 92
-OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores}  # the fields of evidence that may be None
+OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores, "examples": Examples}  # fields of evidence
 
 
 def load(tx: Transaction, pgid: str) -> bytes:
@@ -56,11 +67,16 @@ def unpack_patches(blob: bytes) -> Patches:
 def pack_evidence(evidence: Evidence) -> bytes:
     """The blob of what one photo gave to a category."""
     arrays = {
-        f"{name}{i}": array for i, found in enumerate(evidence.occurrences) for name, array in vars(found).items()
+        f"{name}{i}": array
+        for i, found in enumerate(evidence.occurrences)
+        for name, array in vars(found).items()
+        if name != "masks" or array.size
     }
     for prefix in OPTIONAL:
-        if item := getattr(evidence, prefix):
-            arrays |= {f"{prefix}_{name}": array for name, array in vars(item).items()}
+        arrays |= _prefixed(prefix, getattr(evidence, prefix))
+    if parts := evidence.parts:
+        names = [(name, evidence.taught_as[name]) for name in parts.names]
+        arrays |= {"taught_as": _as_array(names), "taught_masks": np.vstack([parts.masks, parts.within])}
     if evidence.texel:
         arrays["texel"] = _as_array(evidence.texel)
     return _pack(figure=evidence.figure, **arrays, **_cell_arrays(evidence.cells))
@@ -69,10 +85,24 @@ def pack_evidence(evidence: Evidence) -> bytes:
 def unpack_evidence(blob: bytes, photo: str, occurrences: int) -> Evidence:
     """The evidence in a blob that holds so many occurrences."""
     arrays = _unpack(blob)
-    found = tuple(Occurrence(*(arrays[f"{f.name}{i}"] for f in fields(Occurrence))) for i in range(occurrences))
+    found = tuple(
+        Occurrence(*(arrays[name] for f in fields(Occurrence) if (name := f"{f.name}{i}") in arrays))
+        for i in range(occurrences)
+    )
     optional = {prefix: _optional(kind, prefix, arrays) for prefix, kind in OPTIONAL.items()}
+    if taught_as := _taught_as(arrays):
+        masks = arrays["taught_masks"]
+        optional |= {"taught_as": taught_as, "parts": PartLabels(tuple(taught_as), masks[:-1], masks[-1])}
     texel = json.loads(arrays["texel"].tobytes()) if "texel" in arrays else {}
     return Evidence(photo, arrays["figure"], found, texel=texel, cells=_cells(arrays), **optional)
+
+
+def _taught_as(arrays: Any) -> dict[str, int]:
+    return dict(json.loads(arrays["taught_as"].tobytes())) if "taught_as" in arrays else {}
+
+
+def _prefixed(prefix: str, item: Any) -> dict[str, Array]:
+    return {f"{prefix}_{name}": array for name, array in vars(item).items()} if item else {}
 
 
 def _optional(kind: Any, prefix: str, arrays: Any) -> Any:
@@ -104,9 +134,10 @@ def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
 
 def pack_model(category: Category) -> bytes:
     """Not compressed: sums shrink little, and a search may read a hundred models."""
-    np.savez(
-        buffer := io.BytesIO(), **vars(category.union), **vars(category.figure_ground), **_cell_arrays(category.sample)
-    )
+    arrays = vars(category.union) | vars(category.figure_ground) | _cell_arrays(category.sample)
+    if category.taught_as:
+        arrays |= {"taught_as": _as_array(sorted(category.taught_as.items()))}
+    np.savez(buffer := io.BytesIO(), **arrays, **_prefixed("examples", category.examples))
     return buffer.getvalue()
 
 
@@ -122,6 +153,12 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
 def unpack_sample(blob: bytes) -> tuple[Cells, ...]:
     """Return the sample of a model; before format 4 there is none."""
     return _cells(_unpack(blob))
+
+
+def unpack_taught(blob: bytes) -> tuple[Examples | None, dict[str, int]]:
+    """Return the examples of a model's taught parts, and the id for each name in its labels."""
+    arrays = _unpack(blob)
+    return _optional(Examples, "examples", arrays), _taught_as(arrays)
 
 
 def _cell_arrays(items: Sequence[Cells]) -> dict[str, Array]:
