@@ -6,7 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 from support.neo4j_server import OLDEST, Neo4j, missing_tools
+from support.once import common_folder, once
 from support.remembering import remembering
+from support.scenes import write_toys
+from threadpoolctl import threadpool_limits
 
 from partgraph import PartGraph
 from partgraph.commands.demo import write_demo_photos
@@ -17,8 +20,34 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="run the durability tests at their full length")
+    parser.addoption("--full", action="store_true", help="add the tests marked full, and run others at length")
     parser.addoption("--require-neo4j", action="store_true", help="fail where the Neo4j tests would skip")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", 'full: run only with --full; full("neo4j") says so of that engine alone')
+    # The workers have a core each, and BLAS's spare threads would spin on the other's.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threadpool_limits(1)
+
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
+def pytest_collection_modifyitems(config, items):
+    """One worker takes all tests on Neo4j, since a new server needs half a minute to plan our statements."""
+    kept, left_out = [], []
+    for item in items:
+        engine = item.callspec.params.get("address") if hasattr(item, "callspec") else None
+        if engine == "neo4j" or "server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("neo4j"))
+        long = any(not mark.args or engine in mark.args for mark in item.iter_markers("full"))
+        (left_out if long and not config.getoption("--full") else kept).append(item)
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = sorted(kept, key=lambda item: "doomed_server" in item.fixturenames)
+
+
+@pytest.fixture
+def full(request):
+    return request.config.getoption("--full")
 
 
 @pytest.fixture(autouse=True)
@@ -31,11 +60,10 @@ def clean_environment(monkeypatch, tmp_path):
 @pytest.fixture(scope="session", autouse=True)
 def remembered_networks(tmp_path_factory):
     """Yields the networks' own `__call__`."""
-    folder, run = tmp_path_factory.mktemp("answers"), Network.__call__
+    folder, run = common_folder(tmp_path_factory.getbasetemp()) / "answers", Network.__call__
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Network, "__call__", remembering(run, folder))
         yield run
-    shutil.rmtree(folder)
 
 
 @pytest.fixture
@@ -75,6 +103,12 @@ def server(running_server, clean_environment, monkeypatch):
     return running_server
 
 
+@pytest.fixture
+def doomed_server(server):
+    """The same, for a test that restarts it. These run last, so that the others keep its plans."""
+    return server
+
+
 @pytest.fixture(params=["embedded", "neo4j"])
 def address(request, tmp_path):
     """Where an empty store can be made, on each engine."""
@@ -90,7 +124,10 @@ def graph(address):
 @pytest.fixture(scope="session")
 def coins(tmp_path_factory):
     """The demo's photos, and an export of a store that learned them in two runs and saved its detections."""
-    folder = tmp_path_factory.mktemp("coins")
+    return once(tmp_path_factory.getbasetemp(), learn_coins)
+
+
+def learn_coins(folder):
     known, new = write_demo_photos(folder)
     runs = [sorted(known.glob("coins-2-*")), [*sorted(known.glob("coins-3-*")), known / "grass.png"]]
     with PartGraph(folder / "store") as graph:
@@ -101,6 +138,32 @@ def coins(tmp_path_factory):
     return SimpleNamespace(
         known=known, new=new, runs=runs, store=folder / "store", export=folder / "coins.zip", detected=detected
     )
+
+
+@pytest.fixture(scope="session")
+def discs(tmp_path_factory, coins):
+    """A store that learned the first of those runs as "disc", and its export."""
+
+    def learn_discs(folder):
+        with PartGraph(folder / "store") as graph:
+            graph.learn(coins.runs[0], name="disc")
+            graph.export(folder / "discs.zip")
+        return SimpleNamespace(store=folder / "store", export=folder / "discs.zip")
+
+    return once(tmp_path_factory.getbasetemp(), learn_discs)
+
+
+@pytest.fixture(scope="session")
+def lorries(tmp_path_factory):
+    """The same for four toy lorries, learned as "toy"."""
+    return once(tmp_path_factory.getbasetemp(), learn_lorries)
+
+
+def learn_lorries(folder):
+    with PartGraph(folder / "store") as graph:
+        graph.learn(write_toys(folder / "photos", range(4)), name="toy")
+        graph.export(folder / "lorries.zip")
+    return SimpleNamespace(store=folder / "store", export=folder / "lorries.zip")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from pycocotools import mask as coco
+from support.once import once
 from support.scenes import write_toys
 from support.solids import parts_agreement, write_solids
 from support.stores import cli, contents
@@ -23,7 +24,11 @@ HOUSE = {"category": "house"}
 @pytest.fixture(scope="module")
 def houses(tmp_path_factory):
     """Three houses, and then two more and a bare silhouette."""
-    folder = tmp_path_factory.mktemp("houses")
+    made = once(tmp_path_factory.getbasetemp(), abstract_houses)
+    return SimpleNamespace(**made, graph=PartGraph(made["folder"] / "store"))
+
+
+def abstract_houses(folder):
     truth = write_solids(folder / "first", "house", range(3)) | write_solids(
         folder / "more", "house", range(3, 6), bare=[5]
     )
@@ -31,7 +36,7 @@ def houses(tmp_path_factory):
     first = graph.abstract(folder / "first", name="house")
     second = graph.abstract(folder / "more", name="house", out=folder / "out")
     graph.export(folder / "houses.zip")
-    return SimpleNamespace(folder=folder, truth=truth, graph=graph, first=first, second=second)
+    return {"folder": folder, "truth": truth, "first": first, "second": second}
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def test_faces_survive_markings_and_a_bare_silhouette(houses):
     assert Image.open(houses.folder / "out/closure.png").tobytes() == houses.graph.show("house").tobytes()
 
 
-@pytest.mark.parametrize(("kind", "faces"), [("pyramid", 2), ("prism", 4)])
+@pytest.mark.parametrize(("kind", "faces"), [("pyramid", 2), pytest.param("prism", 4, marks=pytest.mark.full)])
 def test_other_solids(tmp_path, kind, faces):
     truth = write_solids(tmp_path / "solids", kind, range(10, 15))
     result = PartGraph().abstract("solids", name=kind)
@@ -57,6 +62,7 @@ def test_other_solids(tmp_path, kind, faces):
     assert parts_agreement(result.photos, truth) > 0.85  # A stripe beside a faint edge can take its place.
 
 
+@pytest.mark.parametrize("address", ["neo4j", pytest.param("embedded", marks=pytest.mark.full)], indirect=True)
 def test_extending_compares_only_new_pairs_and_both_engines_agree(graph, houses, monkeypatch):
     from partgraph.abstraction import closure
 
@@ -131,18 +137,17 @@ def test_learned_and_abstracted_categories_do_not_mix(houses, tmp_path):
         graph.abstract("toys", name="object-1")
 
 
-def test_it_says_when_there_is_little_to_abstract(tmp_path):
+def test_it_says_when_there_is_little_to_abstract(tmp_path, caplog):
     write_solids(tmp_path / "bare", "block", range(2), bare=range(2))
-    write_solids(tmp_path / "marked", "block", range(2, 6))
-    for words, message in [
-        (["marked/block-2.jpg", "--name", "one"], "One exemplar"),
-        (["bare", "--name", "bare"], "share no structure"),
-        (["marked", "--name", "short", "--budget", 1], "budget ran out"),
-    ]:
-        done = cli("abstract", *words, "--backbone", "none", "--out", words[2])
-        assert done.returncode == 0 and message in done.stderr
-        assert json.loads(Path(words[2], "detections.json").read_text())["annotations"]
-    assert cli("check").returncode == 0
+    write_solids(tmp_path / "marked", "block", range(2, 5))
+    graph = PartGraph(backbone="none")
+    for photos, name, message in [("marked/block-2.jpg", "one", "One exemplar"), ("bare", "two", "share no structure")]:
+        graph.abstract(photos, name=name, out=name)
+        assert message in caplog.text
+    done = cli("abstract", "marked", "--name", "short", "--budget", 1, "--out", "short")
+    assert done.returncode == 0 and "budget ran out" in done.stderr
+    assert all(json.loads(Path(out, "detections.json").read_text())["annotations"] for out in ("one", "two", "short"))
+    assert graph.check() == []
 
 
 def labels(segmentation, name="a.png", encoding="utf-8", **image):
@@ -178,6 +183,7 @@ def test_a_mask_that_does_not_fit_is_named(segmentation, image, message):
         labels(segmentation, **image).silhouette(Path("a.png"), (6, 4))
 
 
+@pytest.mark.full
 def test_blocks_and_cups(shared):
     task = shared / "data" / "blocks"
     PartGraph().abstract(task / "train", name="block", out="out")

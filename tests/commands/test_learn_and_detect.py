@@ -9,6 +9,7 @@ from pycocotools.coco import COCO
 from skimage import data
 from support.scenes import iou, toy, write_toys
 from support.stores import contents, model
+from support.toys import toy_store  # noqa: F401
 
 from partgraph import NothingToLearnError, PartGraph, PartgraphError, StoreError
 
@@ -27,9 +28,8 @@ def test_finds_each_new_coin_and_nothing_else(coins):
         assert (sum(part.mask.to_array().astype(int) for part in coin.parts) == coin.mask.to_array()).all()
 
 
-def test_both_engines_and_any_number_of_threads_give_the_same(address, coins, request):
-    if "://" not in address:  # Once is enough for the networks.
-        request.getfixturevalue("fresh_networks")
+@pytest.mark.parametrize("address", ["neo4j", pytest.param("embedded", marks=pytest.mark.full)], indirect=True)
+def test_both_engines_and_any_number_of_threads_give_the_same(address, coins):
     with PartGraph(address, jobs=1) as graph, PartGraph(coins.store) as other:
         for photos in coins.runs:
             graph.learn(photos[::-1], name="coin")
@@ -37,6 +37,10 @@ def test_both_engines_and_any_number_of_threads_give_the_same(address, coins, re
         assert graph.detect(coins.new) == coins.detected
         least = graph.query("learned-from", {"category": "coin"})[0]
         assert (least["photo"], least["occurrences"]) == ("grass.png", 0)
+
+
+def test_the_networks_answer_the_same_again(coins, fresh_networks):
+    assert PartGraph(coins.store, jobs=1).detect(coins.new) == coins.detected
 
 
 def test_writes_coco_and_overlays(coins, tmp_path):
@@ -56,21 +60,24 @@ def test_writes_coco_and_overlays(coins, tmp_path):
         PartGraph(coins.store).detect("photos/out/overlays", out="photos/out")
 
 
-@pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
-def test_outlines_are_at_full_size(tmp_path, backbone):
-    graph = PartGraph(backbone=backbone)
-    graph.learn(write_toys(tmp_path / "toys", range(6)), name="toy")
+@pytest.fixture(params=["none", "dinov2-small"])
+def knows_toys(request):
+    store = (
+        request.getfixturevalue("toy_store") if request.param == "none" else request.getfixturevalue("lorries").store
+    )
+    return PartGraph(shutil.copytree(store, "store"))
+
+
+def test_outlines_are_at_full_size(knows_toys):
     photo, truth = toy(99, size=(2001, 1499))
     photo.save("large.png", compress_level=1)
-    (found,) = graph.detect("large.png").photos[0].detections
+    (found,) = knows_toys.detect("large.png").photos[0].detections
     assert iou(found.mask.to_array(), truth) > 0.96
     assert sum(part.mask.area for part in found.parts) == found.mask.area
 
 
-@pytest.mark.parametrize("backbone", ["none", "dinov2-small"])
-def test_odd_photos_give_nothing(tmp_path, backbone):
-    graph = PartGraph(backbone=backbone)
-    graph.learn(write_toys(tmp_path / "toys", range(4)), name="toy")
+def test_odd_photos_give_nothing(knows_toys, tmp_path):
+    graph = knows_toys
     for size in [(1, 1), (64, 64), (2000, 100), (1, 3000)]:
         Image.new("RGB", size, "grey").save(f"{size}.png")
     assert [photo.detections for photo in graph.detect(tmp_path.glob("*.png"), save=True).photos] == [()] * 4
@@ -104,9 +111,10 @@ def test_learning_a_photo_again_changes_nothing(learned, coins, tmp_path):
     assert contents(learned) == before
 
 
+@pytest.mark.full("neo4j")
 def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path):
     Path("old").mkdir()
-    for photo in coins.runs[0]:
+    for photo in coins.runs[0][:3]:
         shutil.copy(photo, "old")
     graph.learn("old", name="coin")
     shutil.rmtree("old")
@@ -121,6 +129,7 @@ def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path
     assert graph.check() == []
 
 
+@pytest.mark.full("neo4j")
 def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path):
     toys, before = write_toys(tmp_path / "toys", range(4)), model(learned, "coin")
     assert [(g.category.name, g.showing) for g in learned.learn(toys).categories] == [("coin", 0), ("object-1", 4)]
@@ -130,10 +139,11 @@ def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, co
     assert [{found.category for found in photo.detections} for photo in photos] == [{"coin"}, {"object-1"}]
 
 
-def test_a_collection_limits_what_is_learned(graph, tmp_path):
-    graph.ingest(write_toys(tmp_path / "a", range(3)), collection="a")
-    graph.ingest(write_toys(tmp_path / "b", range(3, 5)), collection="b")
-    assert graph.learn(name="toy", collection="a").categories[0].category.photos == 3
+def test_a_collection_limits_what_is_learned(address, tmp_path):
+    with PartGraph(address, backbone="none") as graph:
+        graph.ingest(write_toys(tmp_path / "a", range(3)), collection="a")
+        graph.ingest(write_toys(tmp_path / "b", range(3, 5)), collection="b")
+        assert graph.learn(name="toy", collection="a").categories[0].category.photos == 3
 
 
 def test_backbones_do_not_mix(learned, address, tmp_path):
@@ -151,6 +161,7 @@ def horses(shared, tmp_path_factory):
     return store
 
 
+@pytest.mark.full
 def test_horses(shared, horses, tmp_path):
     task = shared / "data" / "horses"
     shutil.copytree(horses, "partgraph.db")
@@ -177,6 +188,7 @@ def test_horses(shared, horses, tmp_path):
     assert iou(found.mask.to_array(), truth.annToMask(horse) > 0) > 0.88
 
 
+@pytest.mark.full
 def test_a_head_beyond_something_that_hides_the_neck_stays_with_its_horse(shared, horses):
     task = shared / "data" / "horses"
     truth, ious = COCO(task / "test.json"), []

@@ -11,13 +11,12 @@ from partgraph.store import images
 COIN = {"category": "coin"}
 
 
-def test_rollback_restores_a_revision_exactly_and_can_be_undone(learned, coins):
-    first = PartGraph("first")
-    first.learn(coins.runs[0], name="coin")
+def test_rollback_restores_a_revision_exactly_and_can_be_undone(learned, discs):
+    first = PartGraph(discs.store)
     latest, evidence = model(learned, "coin"), contents(learned)["Region-INSTANCE_OF-Part"]
     assert learned.rollback("coin", 1) == 3
-    assert model(learned, "coin") == model(first, "coin")
-    assert learned.query("parts", COIN) == first.query("parts", COIN)
+    assert model(learned, "coin") == model(first, "disc")
+    assert learned.query("parts", COIN) == first.query("parts", {"category": "disc"})
     assert learned.check() == []
     assert learned.rollback("coin") == 4
     assert model(learned, "coin") == latest
@@ -32,7 +31,7 @@ def test_rollback_restores_a_revision_exactly_and_can_be_undone(learned, coins):
 
 def test_photos_that_were_rolled_back_can_be_learned_again(learned, coins):
     learned.rollback("coin", 1)
-    assert learned.learn(coins.known, name="coin").categories[0].showing == 4
+    assert learned.learn([*coins.runs[0], coins.runs[1][0]], name="coin").categories[0].showing == 1
     assert learned.check() == []
     with pytest.raises(NotFoundError, match="revision 9"):
         learned.rollback("coin", 9)
@@ -50,8 +49,9 @@ def test_names_are_only_names(learned):
     assert learned.query("parts", COIN)[0]["part"] == "whole"
 
 
-def test_names_cannot_collide(learned, coins):
-    learned.learn(coins.runs[0], name="disc")
+@pytest.mark.full("neo4j")
+def test_names_cannot_collide(learned, discs):
+    learned.import_(discs.export)
     part = list(learned.category_graph("coin"))[1]
     for new, old in [("disc", None), ("whole", part), ("part-999", part), ("", None), ("a\nb", None), ("x", "absent")]:
         with pytest.raises(PartgraphError):
@@ -64,7 +64,7 @@ def test_a_forgotten_category_leaves_the_graph_until_it_is_rolled_back(learned, 
     learned.forget("coin")
     assert [contents(learned)[label] for label in ("Category", "Part", "Detection")] == [[], [], []]
     assert learned.check() == []
-    assert learned.learn(coins.runs[1], name="coin").categories[0].category.photos == 4
+    assert learned.learn(coins.runs[0][:3], name="coin").categories[0].category.photos == 3
     assert learned.check() == []
     learned.forget("coin")
     learned.rollback("coin", 2)
@@ -92,13 +92,14 @@ def test_a_forgotten_photo_leaves_every_revision(learned, coins):
     assert learned.categories()[0].occurrences == 16
 
 
+@pytest.mark.full("neo4j")
 def test_forgetting_every_photo_leaves_an_empty_category_that_can_learn_again(learned, coins):
     learned.forget_photos(coins.known.iterdir())
     assert (learned.categories()[0].occurrences, learned.check()) == (0, [])
     assert learned.show("coin").width > 0
     with pytest.raises(NotFoundError, match="no learned category"):
         learned.detect(coins.new)
-    assert learned.learn(coins.known, name="coin").categories[0].showing == 9
+    assert learned.learn(coins.runs[0][:3], name="coin").categories[0].showing == 3
     assert learned.check() == []
 
 

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 from skimage import data
+from support.once import once
 from support.scenes import iou, toy
 
 from partgraph import PartGraph
@@ -67,9 +68,12 @@ def learned_from_class_masks(folder, scenes):
 
 @pytest.fixture(scope="module")
 def horses(tmp_path_factory):
-    scenes = [scene((horse(seed), (40 * seed, 80))) for seed in range(1, 4)]
-    with learned_from_class_masks(tmp_path_factory.mktemp("horses"), scenes) as graph:
-        yield graph
+    return PartGraph(once(tmp_path_factory.getbasetemp(), learn_horses))
+
+
+def learn_horses(folder):
+    learned_from_class_masks(folder, [scene((horse(seed), (40 * seed, 80))) for seed in range(1, 4)])
+    return folder / "store"
 
 
 def test_one_piece_of_a_class_mask_teaches_two_objects_that_touch(tmp_path):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from pycocotools import mask as rle
+from support.once import once
 from support.scenes import iou, leaves_of, toy, write_toys
 from support.stores import contents, model
 
@@ -40,7 +41,10 @@ def write_labels(seeds, category="lorry", boxes=False, empty=(), path="labels.js
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("toys")
+    return once(tmp_path_factory.getbasetemp(), ingest_toys)
+
+
+def ingest_toys(folder):
     PartGraph(folder / "store").ingest(write_toys(folder / "toys", range(4)))
     return folder
 

@@ -79,12 +79,12 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(workers, serv
     assert files_of("far") == files_of("local")
 
 
-def test_workers_run_both_networks(workers, coins):
+def test_workers_run_both_networks(workers, coins, discs):
     workers.add("only")
-    photos = coins.runs[0][:3]
-    with PartGraph("far", scheduler=workers.address) as graph, PartGraph("local") as local:
-        assert graph.learn(photos, name="coin") == local.learn(photos, name="coin")
-        assert graph.detect(coins.new / "coins.png") == local.detect(coins.new / "coins.png")
+    far, local = PartGraph(shutil.copytree(discs.store, "far"), scheduler=workers.address), PartGraph("local")
+    local.import_(discs.export)
+    assert far.learn(coins.runs[1][0], name="disc") == local.learn(coins.runs[1][0], name="disc")
+    assert far.detect(coins.new / "coins.png") == local.detect(coins.new / "coins.png")
 
 
 def test_a_cluster_that_cannot_work_says_why(workers, tmp_path):

@@ -82,11 +82,10 @@ def test_named_queries_about_detections(learned, coins):
     assert [row["instance"] for row in learned.query("missing-part", COIN | {"part": part})] == lacking
 
 
-def test_categories_in_one_photo_are_counted_together(learned, coins):
+def test_categories_in_one_photo_are_counted_together(learned, coins, discs):
     assert learned.query("together") == []
-    learned.rename("coin", "disc")
-    learned.learn(coins.runs[0], name="coin")
-    learned.detect(coins.new, categories="coin", save=True)
+    learned.import_(discs.export)
+    learned.detect(coins.new / "coins.png", categories="disc", save=True)
     assert learned.query("together") == [{"one": "coin", "other": "disc", "photos": 1}]
 
 

@@ -13,6 +13,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from PIL import Image
+from support.once import once
 from support.scenes import toy, write_toys
 from support.stores import cli, contents
 
@@ -134,7 +135,7 @@ def test_the_taxonomy_follows_learning_and_rollback(coins):
     learned = PartGraph(shutil.copytree(coins.store, "store"))
     alone = derived(learned)[0]
     assert {row["categories"] for row in alone} == {1}
-    learned.learn(coins.runs[0], name="disc")
+    learned.learn(coins.runs[0][:3], name="disc")
     shared = learned.query("relatives", {"category": "coin"})
     assert [row["category"] for row in learned.query("relatives", {"category": "disc"})] == ["coin"]
     learned.forget("disc")
@@ -180,7 +181,10 @@ def test_where_one_box_lies_from_another():
 @pytest.fixture(scope="module")
 def toys(tmp_path_factory):
     """Six toy lorries in a store without a backbone, and its export."""
-    folder = tmp_path_factory.mktemp("toys")
+    return once(tmp_path_factory.getbasetemp(), ingest_toys)
+
+
+def ingest_toys(folder):
     with PartGraph(folder / "store", backbone="none") as graph:
         graph.ingest(write_toys(folder / "photos", range(6)))
         graph.export(folder / "toys.zip")

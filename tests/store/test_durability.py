@@ -18,11 +18,6 @@ resource = pytest.importorskip("resource", reason="File size limits need a POSIX
 NONE = ["--backbone", "none"]  # so that more of each run is spent in the store
 
 
-@pytest.fixture
-def full(request):
-    return request.config.getoption("--full")
-
-
 def start(*words):
     return subprocess.Popen(command(*words), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
@@ -42,16 +37,17 @@ def wait_until(condition, process):
 def test_kills_lose_nothing(graph, address, tmp_path, full):
     """Half of the kills come at any moment, and half just after a write has begun."""
     rng, photos, killed, writing = random.Random(0), 0, 0, request_in_progress(address)
+    each, longest = (18, 5) if full else (6, 2)  # photos a round, and seconds before a kill
     while killed < (50 if full else 2):
-        toys = write_toys(tmp_path / f"toys{photos}", range(photos, photos + 18))
-        photos += 18
+        toys = write_toys(tmp_path / f"toys{photos}", range(photos, photos + each))
+        photos += each
         words = ["learn", toys, "--name", "toy", *NONE, "--store", address]
         for _ in range(2):
             before, history = stored(graph), graph.history() if stored(graph) else []
             process = start(*(words if rng.random() < 0.7 else ["ingest", toys, *words[4:]]))
             if aimed := killed % 2:
                 wait_until(writing, process)
-            time.sleep(rng.uniform(0, 0.15 if aimed else 5))
+            time.sleep(rng.uniform(0, 0.15 if aimed else longest))
             killed += process.poll() is None
             process.kill()
             process.communicate()
@@ -60,8 +56,9 @@ def test_kills_lose_nothing(graph, address, tmp_path, full):
                 assert graph.check() == []
                 assert graph.history()[: len(history)] == history
         missing = photos - len(stored(graph))
-        assert f"Stored {missing} new" in cli("ingest", toys, *words[4:]).stdout
-        assert cli(*words).returncode == 0
+        with PartGraph(address, backbone="none") as again:
+            assert again.ingest(toys).added == missing
+            again.learn(toys, name="toy")
         assert len(graph.query("learned-from", {"category": "toy"})) == photos
     assert graph.check() == []
 
@@ -75,8 +72,9 @@ def request_in_progress(address):
     return lambda: engine.read(lambda tx: tx.run(busy))
 
 
-def test_a_run_outlasts_a_restart_of_neo4j(server, tmp_path):
-    words = ["learn", write_toys(tmp_path / "toys", range(36)), "--name", "toy", *NONE, "--store", server.address]
+def test_a_run_outlasts_a_restart_of_neo4j(doomed_server, tmp_path, full):
+    server, photos = doomed_server, 36 if full else 18  # The first 16 are stored together.
+    words = ["learn", write_toys(tmp_path / "toys", range(photos)), "--name", "toy", *NONE, "--store", server.address]
     process = start(*words)
     wait_until(lambda: server.run("MATCH (i:Image) RETURN i LIMIT 1"), process)
     assert process.poll() is None
@@ -86,14 +84,14 @@ def test_a_run_outlasts_a_restart_of_neo4j(server, tmp_path):
         assert "during a commit" in process.stderr.read()
         assert cli(*words).returncode == 0
     with PartGraph(server.address) as graph:
-        assert (graph.check(), len(graph.query("learned-from", {"category": "toy"}))) == ([], 36)
+        assert (graph.check(), len(graph.query("learned-from", {"category": "toy"}))) == ([], photos)
 
 
 def test_a_full_disk_leaves_the_embedded_store_whole(tmp_path, full):
     PartGraph("first", backbone="none").learn(write_toys(tmp_path / "old", range(3)), name="toy")
     words = ["learn", write_toys(tmp_path / "new", range(3, 7)), "--name", "toy"]
     size, failures = Path("first/graph.lbug").stat().st_size, 0
-    for limit in [size * step // 10 for step in range(16)] if full else [100_000, size // 2, size]:
+    for limit in [size * step // 10 for step in range(16)] if full else [100_000, size]:
         shutil.rmtree("partgraph.db", ignore_errors=True)
         shutil.copytree("first", "partgraph.db")
         done = cli(*words, preexec_fn=lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
@@ -104,9 +102,10 @@ def test_a_full_disk_leaves_the_embedded_store_whole(tmp_path, full):
     assert failures
 
 
-def test_a_full_disk_leaves_neo4j_whole(server, tmp_path):
-    words = ["--name", "toy", *NONE, "--store", server.address]
-    cli("learn", write_toys(tmp_path / "old", range(3)), *words)
+def test_a_full_disk_leaves_neo4j_whole(doomed_server, tmp_path):
+    server, words = doomed_server, ["--name", "toy", "--store", doomed_server.address]
+    with PartGraph(server.address, backbone="none") as graph:
+        graph.learn(write_toys(tmp_path / "old", range(3)), name="toy")
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, 1))
     done = cli("learn", write_toys(tmp_path / "new", range(3, 6)), *words)
     server.kill()
@@ -118,7 +117,7 @@ def test_a_full_disk_leaves_neo4j_whole(server, tmp_path):
 
 
 def test_four_processes_lose_no_update(graph, address, tmp_path, full):
-    each = 20 if full else 4
+    each = 20 if full else 2
     folders = [
         write_toys(tmp_path / f"toys{n}", range(n * each, (n + 1) * each + 1)) for n in range(4)
     ]  # They overlap.
@@ -129,8 +128,9 @@ def test_four_processes_lose_no_update(graph, address, tmp_path, full):
     assert graph.check() == []
 
 
+@pytest.mark.full("neo4j")
 def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path):
-    process, counts = start("ingest", write_toys(tmp_path / "toys", range(50)), *NONE, "--store", address), set()
+    process, counts = start("ingest", write_toys(tmp_path / "toys", range(36)), *NONE, "--store", address), set()
     while process.poll() is None:
         counts.add(len(stored(graph)))
         time.sleep(0.1)
@@ -139,7 +139,7 @@ def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path
 
 
 def test_the_embedded_store_survives_many_writes_and_stays_small(coins, tmp_path, full):
-    graph, cycles = PartGraph("store"), 2000 if full else 40
+    graph, cycles = PartGraph("store"), 2000 if full else 20
     graph.import_(coins.export)
     name = "whole"
     for cycle in range(cycles):

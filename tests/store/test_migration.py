@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pytest
 from support import textures
+from support.once import once
 from support.scenes import iou, toy, write_toys
 from support.stores import command, contents
 
@@ -39,9 +40,12 @@ TO_FORMAT_1 = [
 
 @pytest.fixture(scope="module")
 def imported(tmp_path_factory):
-    graph = PartGraph(tmp_path_factory.mktemp("imported"))
-    graph.import_(FIXTURES / "format-1-export.zip")
-    return graph
+    return PartGraph(once(tmp_path_factory.getbasetemp(), import_format_1))
+
+
+def import_format_1(folder):
+    PartGraph(folder).import_(FIXTURES / "format-1-export.zip")
+    return folder
 
 
 @pytest.fixture
@@ -81,6 +85,7 @@ def test_format_1_opens_whole(imported, tmp_path):
     assert graph.learn(new, name="toy").categories[0].category.photos == 4
 
 
+@pytest.mark.full("neo4j")
 def test_format_2_opens_whole(graph, tmp_path):
     shutil.unpack_archive(FIXTURES / "format-2-store.tar.xz", "old")
     old = PartGraph("old")
@@ -96,6 +101,7 @@ def test_format_2_opens_whole(graph, tmp_path):
     assert graph.check() == []
 
 
+@pytest.mark.full("neo4j")
 def test_format_3_opens_whole(graph, tmp_path):
     shutil.unpack_archive(FIXTURES / "format-3-store.tar.xz", "old")
     old = PartGraph("old")
@@ -136,8 +142,8 @@ def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, impo
         assert not engine.is_outdated()
 
 
-def test_a_kill_during_a_migration_loses_nothing(imported, request):
-    for delay in range(30) if request.config.getoption("--full") else [1]:
+def test_a_kill_during_a_migration_loses_nothing(imported, full):
+    for delay in range(30) if full else [1]:
         shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", store := Path(f"store{delay}"))
         process = subprocess.Popen(command("list", "--store", store), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         while not any(store.glob("graph.lbug.*")) and process.poll() is None:

@@ -14,10 +14,10 @@ RETURN n, labels(n) AS labels, type(r) ORDER BY labels"""
 
 
 @pytest.mark.parametrize("scheme", ["neo4j", "bolt+ssc", "neo4j+ssc"])
-def test_every_scheme_works(server, coins, scheme):
+def test_every_scheme_works(server, lorries, scheme):
     with PartGraph(f"{scheme}://127.0.0.1:{server.port}") as graph:
-        graph.import_(coins.export)
-        assert graph.categories()[0].name == "coin"
+        graph.import_(lorries.export)
+        assert graph.categories()[0].name == "toy"
     for kind, count in (("CONSTRAINTS", len(NODES)), ("INDEXES", len(NODES) + len(INDEXED))):
         assert len(server.run(f"SHOW {kind} WHERE name STARTS WITH 'partgraph_'")) == count
 

@@ -13,11 +13,11 @@ from partgraph.store import rows
 from partgraph.store.schema import REGION_CONTAINS
 
 
-def test_export_and_import_lose_nothing_in_either_direction(learned, coins):
+def test_export_and_import_lose_nothing_in_either_direction(learned, coins, discs):
     assert contents(learned) == contents(PartGraph(coins.store))
-    learned.rename("coin", "disc")
-    learned.learn(coins.runs[0], name="gone")
-    learned.forget("gone")
+    learned.rename("coin", "penny")
+    learned.import_(discs.export)
+    learned.forget("disc")
     learned.export("back.zip")
     back = PartGraph("back")
     assert back.import_("back.zip").categories == 2
@@ -26,11 +26,11 @@ def test_export_and_import_lose_nothing_in_either_direction(learned, coins):
     assert contents(back) == contents(learned)
 
 
-def test_one_category_moves_into_a_store_that_has_others(learned, tmp_path):
-    other = PartGraph("other")
-    other.learn(write_toys(tmp_path / "toys", range(3)), name="coin")
+def test_one_category_moves_into_a_store_that_has_others(learned, lorries, tmp_path):
+    other = PartGraph(shutil.copytree(lorries.store, "other"))
+    other.rename("toy", "coin")
     other.ingest(write_toys(tmp_path / "more", [7]))
-    assert other.export("toy.zip", category="coin").photos == 3
+    assert other.export("toy.zip", category="coin").photos == 4
     before = contents(learned)
     with pytest.raises(PartgraphError, match="already has a category 'coin'"):
         learned.import_("toy.zip")

@@ -29,6 +29,10 @@ SETTINGS = {
 }
 OPENS = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")]
 
+# A short life is spent in loading classes and planning, which neither the second compiler nor G1 speeds up.
+BRIEF = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms1g", "-Xmx1g", "-XX:ReservedCodeCacheSize=200m"]
+BRIEF += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
+
 
 def missing_tools():
     return [tool for tool in ("java", "javac", "mvn", "openssl") if shutil.which(tool) is None]
@@ -65,7 +69,8 @@ class Neo4j:
         (home / "import").mkdir()
         (home / "plugins").mkdir()
         plugin = shutil.copy(Path(__file__).with_name("Plugin.java"), home)
-        subprocess.run(["javac", "-proc:none", "-cp", f"{jars(version)}/*", "-d", home / "built", plugin], check=True)
+        javac = ["javac", *(f"-J{flag}" for flag in BRIEF), "-proc:none"]
+        subprocess.run([*javac, "-cp", f"{jars(version)}/*", "-d", home / "built", plugin], check=True)
         shutil.move(shutil.make_archive(home / "plugin", "zip", home / "built"), home / "plugins" / "plugin.jar")
         settings = {
             "server.bolt.listen_address": f"127.0.0.1:{self.port}",
@@ -78,6 +83,9 @@ class Neo4j:
             "dbms.usage_report.enabled": "false",
             "server.memory.pagecache.size": "256m",
             "db.tx_log.preallocate": "false",
+            # Each test empties and fills the database, which would have every statement planned again.
+            "dbms.cypher.min_replan_interval": "24h",
+            "db.index_sampling.background_enabled": "false",
         } | SETTINGS[version]
         (home / "conf" / "neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         self.start()
@@ -93,7 +101,7 @@ class Neo4j:
         ]
         log = self.home / "console.log"
         with log.open("w") as file:
-            java = ["java", "-Xmx1g", "-XX:TieredStopAtLevel=1", *OPENS, "-cp", f"{jars(self.version)}/*"]
+            java = ["java", *BRIEF, *OPENS, "-cp", f"{jars(self.version)}/*"]
             self.process = subprocess.Popen([*java, *entry, "--console-mode"], stdout=file, stderr=file)
         deadline = time.monotonic() + 180
         while "Started." not in log.read_text():

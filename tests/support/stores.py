@@ -3,13 +3,13 @@
 import os
 import subprocess
 import sys
-from functools import cache
 
 import numpy as np
 
 from partgraph import PartGraph
 from partgraph.store import categories, rows
 from partgraph.store.schema import LINKS, NODES
+from support.once import once
 from support.scenes import write_toys
 
 
@@ -23,9 +23,12 @@ def cli(*words, env=None, **options):
     return done
 
 
-@cache
 def toy_graph(base):
     """The folder of a store with "toy" and "lorry", both saved as found in toys 4 and 5. Its export is beside it."""
+    return once(base, learn_two_toys)
+
+
+def learn_two_toys(base):
     with PartGraph(folder := base / "two-toys", backbone="none") as graph:
         graph.learn(write_toys(base / "toy", range(3)), name="toy")
         graph.learn(write_toys(base / "lorry", range(1, 4)), name="lorry")
@@ -36,10 +39,10 @@ def toy_graph(base):
 
 
 def contents(graph):
-    """Every node, link and blob of a store, but for its header."""
+    """Every node, link and blob of a store, but for its header and where its photos' files are."""
 
     def dump(tx):
-        nodes = {label: rows.nodes(tx, label) for label in NODES if label != "Store"}
+        nodes = {label: rows.nodes(tx, label) for label in NODES if label not in ("Store", "Original")}
         blobs = {row["pgid"]: tx.get(row["pgid"]) for row in nodes["Blob"]}
         return nodes | {str(link): rows.links(tx, link) for link in LINKS} | {"blobs": blobs}
 

@@ -3,12 +3,16 @@
 import pytest
 
 from partgraph import PartGraph
+from support.once import once
 from support.scenes import write_toys
 
 
 @pytest.fixture(scope="session")
 def toy_store(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("toys")
+    return once(tmp_path_factory.getbasetemp(), learn_toy)
+
+
+def learn_toy(folder):
     with PartGraph(folder / "store", backbone="none", jobs=1) as graph:
         graph.learn(write_toys(folder / "photos", range(4)), name="toy")
     return folder / "store"
