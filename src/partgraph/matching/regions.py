@@ -84,14 +84,16 @@ def match_photos(left: RegionGraph, right: RegionGraph) -> Match:
     return match(node_affinity(left, right, sized=False), left.edges, right.edges, FLOOR)
 
 
-def match_objects(left: RegionGraph, left_root: int, right: RegionGraph, right_root: int) -> Match:
+def match_objects(
+    left: RegionGraph, left_root: int, right: RegionGraph, right_root: int, restarts: bool = True
+) -> Match:
     """The common subgraph of two objects, whose roots can match only each other."""
     affinity = node_affinity(left, right, sized=True)
     roots = affinity[left_root, right_root]
     affinity[left_root], affinity[:, right_root] = 0, 0
     affinity *= affinity >= CONTENDER * np.maximum(affinity.max(axis=0), affinity.max(axis=1, keepdims=True))
     affinity[left_root, right_root] = max(roots, FLOOR + 1e-3)
-    return match(affinity, left.edges, right.edges, FLOOR)
+    return match(affinity, left.edges, right.edges, FLOOR, restarts=restarts)
 
 
 def union_graph(union: Union) -> RegionGraph:
