@@ -85,14 +85,17 @@ def test_odd_photos_give_nothing(knows_toys, tmp_path):
     assert graph.check() == []
 
 
-def test_textures_and_unrelated_photos_are_no_category(tmp_path):
-    for name in ("grass", "gravel", "brick"):
+def test_textures_and_unrelated_photos_are_no_category(tmp_path, full):
+    textures, others = (
+        (["grass", "gravel", "brick"], ["chelsea", "coffee", "rocket"]) if full else (["gravel"], ["chelsea"])
+    )
+    for name in textures:
         for number, piece in enumerate(np.array_split(getattr(data, name)()[:300], 3, axis=1)):
             Image.fromarray(piece).save(f"{name}{number}.png")
-    for name in ("chelsea", "coffee", "rocket"):
+    for name in others:
         Image.fromarray(getattr(data, name)()).save(f"{name}.png")
     graph = PartGraph()
-    with pytest.raises(NothingToLearnError, match="No object recurs in these 12 photos"):
+    with pytest.raises(NothingToLearnError, match=f"No object recurs in these {4 * len(others)} photos"):
         graph.learn(tmp_path, name="thing")
     assert graph.categories() == []
     # Outnumbered by backgrounds, an object is still the one that is found.
@@ -103,6 +106,7 @@ def test_textures_and_unrelated_photos_are_no_category(tmp_path):
     }
 
 
+@pytest.mark.full("neo4j")
 def test_learning_a_photo_again_changes_nothing(learned, coins, tmp_path):
     before = contents(learned)
     shutil.copy(coins.runs[0][0], "another name.png")

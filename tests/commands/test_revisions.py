@@ -29,6 +29,7 @@ def test_rollback_restores_a_revision_exactly_and_can_be_undone(learned, discs):
     ]
 
 
+@pytest.mark.full("neo4j")
 def test_photos_that_were_rolled_back_can_be_learned_again(learned, coins):
     learned.rollback("coin", 1)
     assert learned.learn([*coins.runs[0], coins.runs[1][0]], name="coin").categories[0].showing == 1
@@ -59,6 +60,7 @@ def test_names_cannot_collide(learned, discs):
     assert len(learned.history("coin")) == 2
 
 
+@pytest.mark.full("neo4j")
 def test_a_forgotten_category_leaves_the_graph_until_it_is_rolled_back(learned, coins):
     before = model(learned, "coin")
     learned.forget("coin")

@@ -102,6 +102,7 @@ def test_a_full_disk_leaves_the_embedded_store_whole(tmp_path, full):
     assert failures
 
 
+@pytest.mark.full
 def test_a_full_disk_leaves_neo4j_whole(doomed_server, tmp_path):
     server, words = doomed_server, ["--name", "toy", "--store", doomed_server.address]
     with PartGraph(server.address, backbone="none") as graph:

@@ -26,6 +26,7 @@ def test_export_and_import_lose_nothing_in_either_direction(learned, coins, disc
     assert contents(back) == contents(learned)
 
 
+@pytest.mark.full("neo4j")
 def test_one_category_moves_into_a_store_that_has_others(learned, lorries, tmp_path):
     other = PartGraph(shutil.copytree(lorries.store, "other"))
     other.rename("toy", "coin")
@@ -60,6 +61,7 @@ def test_export_does_not_write_over_another_file(coins):
     assert Path("notes.txt").read_text() == "mine"
 
 
+@pytest.mark.full("neo4j")
 def test_check_notices_damage(learned):
     assert not (faults := " ".join(learned.check()))
     for damage, message in [
