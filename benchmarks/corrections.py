@@ -16,7 +16,6 @@ from tasks import Task
 
 from partgraph import Annotation, Detection, Mask, PartGraph, PhotoEditor
 from partgraph.commands.editing import point_on
-from partgraph.data.mask import sampled
 from partgraph.formats.labels import Labels
 
 TASKS = ("pedestrians", "voc-monitor", "hoofed")

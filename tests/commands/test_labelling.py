@@ -109,6 +109,7 @@ def test_labels_are_versioned_queried_exported_and_erased(toys):
     assert toys.approval() == Approval(0, 1, 4)
     assert photo.complete(label).photo.labels == photo.labels().labels == (label,)
     assert (toys.approval(), toys.photos(complete=True).labels) == (Approval(1, 0, 4), (1,))
+    assert [row["part"] for row in toys.query("parts", {"category": "lorry"})].count("cab") == 1
     (row,) = toys.query("labels", {"category": "lorry"})
     assert (row["photo"], row["area"], row["complete"]) == ("toy-0.png", label.mask.area, True)
 

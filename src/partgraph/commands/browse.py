@@ -92,6 +92,12 @@ def examples(tx: Transaction, name: str, start: int, count: int) -> list[Example
             for part, regions in zip(occurrence.parts.tolist(), occurrence.regions, strict=True)
             if part in names
         }
+        taught = occurrence.parts[len(occurrence.parts) - len(occurrence.masks) :].tolist()
+        parts |= {
+            names[part]: np.unpackbits(mask, count=members.shape[1]).view(bool)
+            for part, mask in zip(taught, occurrence.masks, strict=True)
+            if part in names
+        }
         shown.append(_example(copy, occurrence.outline, parts))
     return _finished(tx, category, shown)
 

@@ -14,6 +14,7 @@ from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.folding import Finding
 from partgraph.learning.labelled import find_marked
 from partgraph.learning.supervision import mark
+from partgraph.learning.taught import together
 from partgraph.networks.mask_network import MaskNetwork
 
 SAME_OBJECT = 0.5  # An outline gives way to others that cover this share of it.
@@ -61,7 +62,8 @@ def found_again(scene: Scene, evidence: Sequence[Evidence]) -> Finding:
     objects = _objects(scene, evidence, [], np.zeros(len(scene.leaves), bool))
     figure, known = _figure(scene, evidence, objects)
     lesson = Lesson(np.frombuffer(max(item.labels for item in evidence), np.uint8), known, scene.patches.flat[:0])
-    return Finding(scene, figure, [subgraph(scene, inside) for inside in objects], lesson)
+    parts = together(item.parts for item in evidence)
+    return Finding(scene, figure, [subgraph(scene, inside) for inside in objects], lesson, parts=parts)
 
 
 def _objects(scene: Scene, evidence: Sequence[Evidence], objects: list[Array], rejected: Array) -> list[Array]:
