@@ -79,11 +79,6 @@ def node_affinity(left: RegionGraph, right: RegionGraph, sized: bool) -> Array:
     return affinity
 
 
-def match_photos(left: RegionGraph, right: RegionGraph) -> Match:
-    """The common subgraphs of two whole photos."""
-    return match(node_affinity(left, right, sized=False), left.edges, right.edges, FLOOR)
-
-
 def match_objects(
     left: RegionGraph, left_root: int, right: RegionGraph, right_root: int, restarts: bool = True
 ) -> Match:

@@ -40,7 +40,7 @@ class Edges:
     @property
     def channels(self) -> Array:
         """(3, nodes, nodes) whose products with another graph's sum to the affinities of edges."""
-        angle = self.strength * (np.pi / 2)
+        angle = (self.strength * (np.pi / 2)).astype(np.float32)
         return np.array([self.contains, self.neighbours * np.cos(angle), self.neighbours * np.sin(angle)], np.float32)
 
 
@@ -64,18 +64,16 @@ def match(
     rows, columns = (np.flatnonzero((affinity > floor).any(axis=axis)) for axis in (1, 0))
     if not rows.size:
         return Match(rows, columns, np.zeros(0), np.zeros(0), 0.0)
-    gain = beta * (affinity[np.ix_(rows, columns)] - floor).astype(np.float32)
-    game = _Game(gain, left.channels[:, rows][:, :, rows], right.channels[:, columns][:, :, columns], 1 - beta)
-    count = min(MOST_STARTS, START_BUDGET // gain.size) * restarts
-    starts = np.random.default_rng(0).normal(0, START_NOISE, (count, *gain.shape))
-    starts = np.concatenate([np.zeros((1, *gain.shape)), starts], dtype=np.float32)
-    chosen = max(
-        map(game.intersect, game.replicate(starts, axis=-1), game.replicate(starts, axis=-2), strict=True),
-        key=game.value,
-    )
+    gain = beta * (affinity[rows][:, columns] - floor).astype(np.float32)
+    game = _Game(gain, _among(left.channels, rows), _among(right.channels, columns), 1 - beta)
+    starts = np.zeros((1 + min(MOST_STARTS, START_BUDGET // gain.size) * restarts, *gain.shape), np.float32)
+    if len(starts) > 1:
+        starts[1:] = np.random.default_rng(0).normal(0, START_NOISE, starts[1:].shape)
+    found = [game.intersect(*both) for both in zip(*game.replicate(starts), strict=True)]
+    chosen, support = max(found, key=lambda one: game.value(*one))
     here, there = np.nonzero(chosen)
     pairs = rows[here], columns[there]
-    return Match(*pairs, affinity[pairs], game.support(chosen)[here, there], game.value(chosen))
+    return Match(*pairs, affinity[pairs], support[here, there], game.value(chosen, support))
 
 
 class _Game:
@@ -97,61 +95,77 @@ class _Game:
         heard = heard.reshape(len(self.left), rows, starts, columns).transpose(0, 3, 2, 1).reshape(-1, starts * rows)
         return (self.abreast @ heard).T.reshape(state.shape)
 
-    def payoff(self, state: Array) -> Array:
-        return (self.gain + self.edge_weight * self.support(state)) * self.allowed
+    def payoff(self, support: Array) -> Array:
+        return (self.gain + self.edge_weight * support) * self.allowed
 
-    def value(self, state: Array) -> float:
-        return float(((self.gain + self.edge_weight / 2 * self.support(state)) * state).sum())
+    def value(self, state: Array, support: Array) -> float:
+        return float(((self.gain + self.edge_weight / 2 * support) * state).sum())
 
-    def replicate(self, starts: Array, axis: int) -> Array:
-        """One direction: each node spreads a confidence of 1 along `axis`, over its partners and "no match".
+    def replicate(self, starts: Array) -> Array:
+        """The final states of both directions, in each of which a node has a confidence of 1 to spread.
 
-        The dynamics are the exponential form, x <- x exp(rate * payoff), renormalised.
+        The dynamics are the exponential form, x <- x exp(rate * payoff), renormalised. Small problems spend their time
+        in NumPy's calls, so the directions run as one stack of square matrices, whose rows are the nodes that choose.
         """
-        fitness = np.where(self.allowed, starts, -np.inf)  # the logarithm of the unnormalised confidence
-        chosen = fitness.swapaxes(axis, -1)  # a view, in which the choosing nodes are the rows
-        state, _ = _shares(chosen, 0)
-        for rate in QUICK_RATES if self.gain.size <= QUICK_UP_TO else RATES:
-            fitness += rate * self.payoff(state.swapaxes(axis, -1))
-            state, worth = _shares(chosen, CROWDING_ROUNDS)
-            chosen += np.log(worth)
-        return state.swapaxes(axis, -1)
+        (rows, columns), side = self.gain.shape, max(self.gain.shape)
+        fitness = np.full((2, len(starts), side, side), -np.inf, np.float32)  # logarithms of unnormalised confidences
+        forward, backward = fitness[0, :, :rows, :columns], fitness[1, :, :columns, :rows].mT
+        forward[:] = backward[:] = np.where(self.allowed, starts, -np.inf)
+        state = np.empty((2, *starts.shape), np.float32)
 
-    def intersect(self, forward: Array, backward: Array) -> Array:
-        """The pairs on which both directions agree, and then the best partner left for the other nodes."""
+        def choose(rounds: int) -> Array:
+            shares, worth = _shares(fitness, rounds)
+            state[0], state[1] = shares[0, :, :rows, :columns], shares[1, :, :columns, :rows].mT
+            return worth
+
+        choose(0)
+        for rate in QUICK_RATES if self.gain.size <= QUICK_UP_TO else RATES:
+            gains = rate * (self.gain + self.edge_weight * self.support(state))
+            forward += gains[0]
+            backward += gains[1]
+            fitness += np.log(choose(CROWDING_ROUNDS))
+        return state
+
+    def intersect(self, forward: Array, backward: Array) -> tuple[Array, Array]:
+        """The pairs on which both directions agree, then the best partner left for the others; and their support."""
         agreed = (forward > 0.5) & (backward > 0.5)
-        payoff = self.payoff(np.sqrt(forward * backward))
+        payoff = self.payoff(self.support(np.sqrt(forward * backward)))
         state = np.zeros_like(payoff)
         state[linear_sum_assignment(payoff + agreed * payoff.sum(dtype=float), maximize=True)] = 1
-        return self.exchange(state * self.allowed)
-
-    def exchange(self, state: Array) -> Array:
-        """Climb out of near misses: move one node to another partner, which its owner swaps for the one set free."""
+        state *= self.allowed
+        support = self.support(state)
         for _ in range(min(MOST_EXCHANGES, EXCHANGE_BUDGET // state.size)):
-            payoff = self.payoff(state)
-            mine, owner = state.argmax(axis=1)[:, None], state.argmax(axis=0)
-            has, owned = state.sum(axis=1, keepdims=True) > 0, state.sum(axis=0) > 0
-            row, column = np.arange(len(state))[:, None], np.arange(state.shape[1])
-            swap = has & owned & self.allowed[owner, mine]
-            held = payoff * state
-            change = payoff - held.sum(axis=1, keepdims=True) - held.sum(axis=0) + swap * payoff[owner, mine]
-            between = self.left[:, row, owner]
-            edges = (between * (self.right[:, mine, column] + swap * self.right[:, column, mine])).sum(axis=0)
-            change = (change + self.edge_weight * edges * (has & owned)) * (self.allowed & (state == 0))
-            node, partner = np.unravel_index(change.argmax(), change.shape)
-            if change[node, partner] < 1e-5:
+            if not self.exchange(state, self.payoff(support)):
                 break
-            state[node], state[:, partner] = 0, 0
-            state[node, partner] = 1
-            if swap[node, partner]:
-                state[owner[partner], mine[node, 0]] = 1
-        return state
+            support = self.support(state)
+        return state, support
+
+    def exchange(self, state: Array, payoff: Array) -> bool:
+        """Mend one near miss, if any: move a node to another partner, which its owner swaps for the one set free."""
+        mine, owner = state.argmax(axis=1), state.argmax(axis=0)
+        both = state.any(axis=1)[:, None] & state.any(axis=0)
+        swap, held = both & self.allowed[owner].T[mine], payoff * state
+        change = payoff - held.sum(axis=1, keepdims=True) - held.sum(axis=0) + swap * payoff[owner].T[mine]
+        between = self.left.take(owner, axis=2)
+        kept, swapped = ((between * side.take(mine, axis=1)).sum(axis=0) for side in (self.right, self.right.mT))
+        change = (change + self.edge_weight * (kept + swap * swapped) * both) * (self.allowed & (state == 0))
+        node, partner = divmod(int(change.argmax()), len(owner))
+        if change[node, partner] < 1e-5:
+            return False
+        state[node], state[:, partner] = 0, 0
+        state[node, partner] = 1
+        if swap[node, partner]:
+            state[owner[partner], mine[node]] = 1
+        return True
+
+
+def _among(channels: Array, nodes: Array) -> Array:
+    return channels if len(nodes) == channels.shape[1] else channels.take(nodes, axis=1).take(nodes, axis=2)
 
 
 def _compact(matrix: Array) -> Array | sparse.csr_array:
     """In the form that multiplies faster."""
-    places = np.flatnonzero(matrix != 0)
-    if matrix.size < SPARSE_FROM or len(places) > SPARSE_SHARE * matrix.size:
+    if matrix.size < SPARSE_FROM or len(places := np.flatnonzero(matrix != 0)) > SPARSE_SHARE * matrix.size:
         return matrix
     starts = np.searchsorted(places, np.arange(len(matrix) + 1) * matrix.shape[1])
     return sparse.csr_array((matrix.ravel()[places], places % matrix.shape[1], starts), matrix.shape)
@@ -165,8 +179,9 @@ def _shares(fitness: Array, rounds: int) -> tuple[Array, Array]:
     top = fitness.max(axis=-1, keepdims=True, initial=0)
     logarithms = np.maximum(fitness - top, FAINTEST)
     weights, unmatched = np.exp(logarithms) * (logarithms > FAINTEST), np.exp(-top)
-    worth = np.ones_like(weights[..., :1, :])
+    worth = np.ones((1, fitness.shape[-1]), np.float32)
+    totals = weights @ worth.mT + unmatched
     for _ in range(rounds):
-        claims = np.reciprocal(weights @ worth.mT + unmatched).mT @ weights
-        worth = np.minimum(worth, np.reciprocal(claims + 1e-30))
-    return weights * worth / (weights @ worth.mT + unmatched), worth
+        worth = np.minimum(worth, np.reciprocal(np.reciprocal(totals).mT @ weights + 1e-30))
+        totals = weights @ worth.mT + unmatched
+    return weights * worth / totals, worth
