@@ -202,3 +202,19 @@ def test_learned_parts_are_named_and_joined_without_loss(learned, coins):
     learned.rename("coin", "rim", part=hidden)
     assert fine <= {row["part"] for row in learned.query("parts", {"category": "coin"}) if row["fine"]}
     assert learned.check() == []
+
+
+def test_a_correction_keeps_the_parts_of_its_photo(lorries, prepared):
+    lorries.forget_photos(["toy-1.png"])
+    corner = np.zeros((180, 240), bool)
+    corner[:10, :30] = True
+    lorries.judge("lorry", "toy-0.png", False, outline=Mask.from_array(corner))
+    assert masks_of(detected(lorries, prepared.new)).keys() == PAINT.keys()
+
+
+def test_a_merge_brings_its_taught_parts(lorries, prepared, tmp_path):
+    labels = write_labels(tmp_path / "van.json", [2], names=[], category="van")
+    lorries.learn(write_toys(tmp_path / "more", [2]), labels=labels)
+    lorries.merge("van", "lorry")
+    assert masks_of(detected(lorries, prepared.new)).keys() == PAINT.keys()
+    assert lorries.check() == []
