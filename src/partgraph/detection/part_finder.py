@@ -11,7 +11,7 @@ from partgraph.detection.cells import places_in
 from partgraph.detection.cores import nearness
 from partgraph.detection.layout import Outlook, match_parts
 from partgraph.detection.part_graph import Parts
-from partgraph.detection.part_votes import Regression, diffused
+from partgraph.detection.part_votes import Regression, diffused, shared_with_kin
 
 CLAIM = 0.01  # by which a learned part that has a name outvotes "no part", where its core is the nearest
 
@@ -40,7 +40,7 @@ class PartFinder:
     def __call__(self, scene: Scene, inside: Array) -> FoundParts:
         """Return the parts of an outline. A part that the match leaves out has no leaf."""
         leaves, places = scene.leaves, places_in(scene, inside)[inside]
-        votes = diffused(leaves, inside, self._votes(scene, inside, places))
+        votes = diffused(leaves, inside, shared_with_kin(scene, inside, places, self._votes(scene, inside, places)))
         matched = match_parts(self._outlook, leaves, inside, votes, places[:, 0])
         # Other leaves go to the best of the matched parts, as a second wheel does, or to no part.
         choices = np.append(matched, np.arange(len(self._fine), votes.shape[1]))

@@ -22,6 +22,7 @@ UNLABELLED_CELLS = 768  # at most; time grows with the cube of all examples
 RARITY = 0.1  # The regression shrinks a part with few examples, so votes are divided by this power of their number.
 KINSHIP, KIN_WIDTH = 0.5, 1 / 6  # what like leaves of the same object weigh against a leaf's own vote, and their kernel
 KIN_COLOUR, KIN_PLACE = 0.03, 0.2  # what a CIELAB unit and a radius of gyration weigh in that kernel
+MOST_KIN = 1000  # leaves that are asked, so that time grows no faster than the object
 DIFFUSION_STEPS = 16  # Votes spread this many leaves through a plain surface, so that parts end at the photo's edges.
 FAINT_EDGE = 2.5  # CIELAB units a pixel, at which a border lets a quarter through; panels of one colour have such
 OWN_VOTE = 0.15  # what a leaf's own vote weighs at each step, in pixels of open border
@@ -46,12 +47,7 @@ class Regression:
 
     def __call__(self, scene: Scene, inside: Array, places: Array) -> Array:
         """Return (leaves inside, parts + 1) about 1 for a leaf's part, and 0 for the others."""
-        looks = looks_of(scene, inside)
-        votes = self._votes(_features(looks, places))
-        # One garment is of one cloth, wherever its folds and its edges lead the regression astray.
-        kin = np.column_stack([looks, KIN_COLOUR * scene.leaves.colour[inside], KIN_PLACE * places]).astype(np.float32)
-        weights = _kernel(kin, kin, KIN_WIDTH) * scene.leaves.area[inside].astype(np.float32)
-        return (1 - KINSHIP) * votes + KINSHIP * weights @ votes / weights.sum(axis=1, keepdims=True)
+        return self._votes(_features(looks_of(scene, inside), places))
 
     def _fit(self, targets: Array, ridge: Array) -> None:
         gram = _kernel(self._points, self._points, WIDTH) + np.diag(ridge.astype(np.float32))
@@ -66,6 +62,17 @@ def looks_of(scene: Scene, chosen: Array) -> Array:
     if not scene.patches.tokens.size:
         return (COLOUR_UNIT * scene.leaves.colour[chosen]).astype(np.float32)
     return unit(scene.spread[chosen] @ scene.patches.flat)
+
+
+def shared_with_kin(scene: Scene, inside: Array, places: Array, votes: Array) -> Array:
+    """Return the votes, mixed with those of the object's like leaves: a garment is of one cloth, whatever its folds."""
+    columns = looks_of(scene, inside), KIN_COLOUR * scene.leaves.colour[inside], KIN_PLACE * places
+    kin, area = np.column_stack(columns).astype(np.float32), scene.leaves.area[inside].astype(np.float32)
+    asked = slice(None, None, step := -(-len(kin) // MOST_KIN))
+    weights = _kernel(kin, kin[asked], KIN_WIDTH) * area[asked]
+    own = area[:, None] * (1 - 1 / step) / step  # A leaf that is like none of those asked keeps its vote.
+    mixed = (weights @ votes[asked] + own * votes) / (weights.sum(axis=1)[:, None] + own)
+    return (1 - KINSHIP) * votes + KINSHIP * mixed
 
 
 def diffused(leaves: Leaves, inside: Array, votes: Array) -> Array:
