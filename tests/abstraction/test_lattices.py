@@ -6,15 +6,19 @@ from itertools import combinations, permutations
 import networkx as nx
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from partgraph.abstraction.boundary_graph import RegionAdjacency
-from partgraph.abstraction.closure import extend, is_closed
+from partgraph.abstraction.closure import _Builder, extend, is_closed
 from partgraph.abstraction.decomposition import ALIKE, Comparison, Pair
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
 from partgraph.abstraction.median import closure_graph, distance_sums, median
+from partgraph.abstraction.oversegmentation import nearest, oversegment
 from partgraph.abstraction.product_graph import Side, _product
+from partgraph.abstraction.splitting import painted
 from partgraph.data.exemplar import Closure, Exemplar
+from partgraph.data.scene import Patches, unit
 
 
 def adjacency(drawing):
@@ -143,3 +147,44 @@ def test_the_closure_of_figure_3s_exemplars():
     sums, middle = distance_sums(arcs, closure.exemplars), median(arcs, closure.exemplars)
     assert is_closed(closure) and nx.is_directed_acyclic_graph(arcs)
     assert (closure.nodes[middle].size, sums[middle], sums[closure.exemplars[3]]) == (3, 8, 12)
+
+
+@pytest.mark.parametrize("seed", [0, 10, 20])
+def test_the_pairs_that_are_passed_over_give_no_better_median(seed):
+    graphs, closure = [adjacency(tilings(seed + number)) for number in range(5)], Closure()
+    list(extend(closure, graphs, budget=1000))
+    assert is_closed(closure)
+    found, compared = closure.nodes[median(closure_graph(closure), closure.exemplars)], len(closure.pairs)
+    builder = _Builder(closure, graphs)
+    while left := [pair for pair in combinations(range(len(closure.nodes)), 2) if pair not in closure.pairs]:
+        builder.compare(*left[0])
+    sums = distance_sums(closure_graph(closure), closure.exemplars)
+    assert compared < len(closure.pairs)
+    assert sums[closure.nodes.index(found)] == min(sums.values())
+
+
+def animal(muzzle):
+    """A beast of one colour, whose tokens tell its body, head, foreleg and hind leg; and those parts, from 0."""
+    drawn = Image.new("L", (320, 240))
+    pen = ImageDraw.Draw(drawn)
+    pen.line([(195, 105), muzzle], 2, 36)
+    pen.line([(175, 120), (175, 215)], 3, 18)
+    pen.line([(65, 120), (65, 215)], 4, 18)
+    pen.rounded_rectangle((40, 70, 215, 150), 35, 1)
+    parts = np.asarray(drawn).astype(int) - 1
+    tokens = unit(np.eye(4)[parts[nearest(parts >= 0)][4::8, 4::8]] + 0.2).astype(np.float32)
+    exemplar = oversegment(np.full((240, 320, 3), 120, np.uint8), parts >= 0, Patches(tokens, tokens[..., 0]))
+    crop = Image.fromarray(parts.astype(np.int32)).resize(exemplar.labels.shape[::-1], 0, tuple(exemplar.box))
+    return RegionAdjacency(exemplar), np.asarray(crop)
+
+
+def test_a_raised_head_corresponds_to_a_grazing_one():
+    (one, here), (other, there) = animal((265, 20)), animal((260, 195))
+    common = lowest_common_abstraction(one, one.finest, other, other.finest)
+    raised, grazing = (
+        [np.median(painted(graph, partition)[parts == part]) for part in range(4)]
+        for graph, partition, parts in ((one, common.one, here), (other, common.other, there))
+    )
+    assert raised == grazing and sorted(raised) == [0, 1, 2, 3]
+    landed = one.laid_over(one.whole, other, other.whole)(np.argwhere(here == 1)).round().astype(int)
+    assert np.mean(there[nearest(there >= 0)][tuple(landed.clip(0, np.subtract(there.shape, 1)).T)] == 1) > 0.7

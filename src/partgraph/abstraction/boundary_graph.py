@@ -1,22 +1,25 @@
 """An exemplar's region adjacency graph, and its dual: the boundary segment graph (section 3.2)."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
+from partgraph.abstraction.oversegmentation import find_limbs
 from partgraph.data.exemplar import Exemplar, Partition
-from partgraph.data.scene import Array
-from partgraph.matching.shape import Shape, shape_of
+from partgraph.data.scene import Array, unit
+from partgraph.matching.shape import Shape, alignment, shape_of
 
 LONGEST_SEGMENT = 20  # pixel sides; longer ones are divided, so that one segment can be compared with one other
 CLEAR_EDGE = 30  # the gradient, as stored, at which half of a segment's length is accounted for
 STEADY_TURN = 0.7  # the share of turning one way that does not count: a wheel is round, and no zigzag
 CLEAR_CHANGE = 0.82  # A gradient counts as far as descriptors change across it, against this many of their deviations.
 STRIDE = 12  # pixels between the points at which a cut's turning is measured
+LOOK_COST = 1.5  # when outlines are paired, what unrelated descriptors cost against a distance of 1
 SAMPLES = 5  # points that stand for a segment
 
 
@@ -62,6 +65,18 @@ class RegionAdjacency:
         pairs, first = np.unique(np.column_stack([one // 2, other // 2]), axis=0, return_index=True)
         return sparse.csr_array((1 + turn[first], tuple(pairs.T)))
 
+    @cached_property
+    def limbs(self) -> Array:
+        """The piece that each region lies in when the silhouette is cut at its necks; 0 for the ground and holes."""
+        found, labels = np.zeros(len(self.area), int), self.exemplar.labels
+        found[labels] = find_limbs(~self.exemplar.void[labels])
+        return found
+
+    def along_neck(self, segments: Array) -> float:
+        """The share of a line's length that lies at the root of a limb."""
+        one, other = self.limbs[self.sides[segments].T]
+        return float(np.average((one != other) & (one * other > 0), weights=self.length[segments]))
+
     def turning(self, segments: Array) -> float:
         """The sum of the angles in a line of segments, once wiggles of a few pixels are smoothed away."""
         touching = defaultdict(list)
@@ -102,6 +117,27 @@ class RegionAdjacency:
             self._shapes[key] = shape_of(regions[self.exemplar.labels])
         return self._shapes[key]
 
+    def laid_over(self, here: Array, other: RegionAdjacency, there: Array) -> Callable[[Array], Array]:
+        """A smooth map from the pixels of a set of regions to those of a set in another exemplar.
+
+        Where limbs can move, the outlines are paired by their looks too, so that a raised head falls on a grazing one.
+        Elsewhere that freedom would only line up chance markings.
+        """
+        jointed = self.variance and self._is_jointed(here) and other._is_jointed(there)
+        unlike = 1 - self._rim_looks(here) @ other._rim_looks(there).T if jointed else 0
+        return alignment(self.shape(here), other.shape(there), LOOK_COST * unlike)
+
+    def _is_jointed(self, regions: Array) -> bool:
+        """Whether a set is most of the object, with a limb."""
+        return self.share(regions) > 0.5 and len(np.unique(self.limbs[regions & ~self.exemplar.void])) > 1
+
+    def _rim_looks(self, regions: Array) -> Array:
+        """How the region at each point of a set's contour differs from the object, as a unit vector."""
+        shape, rim = self.shape(regions), self.between(regions, ~regions)
+        inner = self.sides[rim][regions[self.sides[rim]]]
+        closest = cdist(shape.contour * shape.scale + shape.centre, self.points[rim].reshape(-1, 2)).argmin(axis=1)
+        return unit(self._descriptors[inner[closest // SAMPLES]] - self.look(self.whole))
+
     def between(self, one: Array, other: Array) -> Array:
         """(segments,) those that separate two sets of regions."""
         return (one[self.sides] & other[self.sides[:, ::-1]]).any(axis=1)
@@ -120,10 +156,20 @@ class RegionAdjacency:
         """The two sets that a set falls into when it is cut along segments, if it falls into two."""
         joining = regions[self.sides].all(axis=1)
         joining[segments] = False
-        links = sparse.coo_array((np.ones(joining.sum()), tuple(self.sides[joining].T)), (len(regions),) * 2)
-        piece = connected_components(links, directed=False)[1]
-        found = np.unique(piece[regions])
-        return (piece == found[0], piece == found[1]) if len(found) == 2 else None
+        links = np.eye(len(regions), dtype=bool)
+        links[tuple(self.sides[joining].T)] = True
+        links |= links.T
+        first = _piece(links, regions)
+        rest = regions & ~first
+        return (first, rest) if rest.any() and (_piece(links, rest) == rest).all() else None
+
+
+def _piece(links: Array, regions: Array) -> Array:
+    """All that is connected with the first of the regions. On so few, this is ten times as fast as SciPy's search."""
+    piece = links[regions.argmax()]
+    while np.count_nonzero(wider := piece @ links) > np.count_nonzero(piece):
+        piece = wider
+    return piece
 
 
 def _segments(labels: Array) -> Iterator[tuple[tuple[int, int], list[int]]]:

@@ -1,7 +1,6 @@
 """The closure of a set of exemplars under pairwise lowest common abstraction (section 4)."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -34,13 +33,49 @@ def extend(closure: Closure, graphs: Sequence[RegionAdjacency], budget: int) -> 
 
 
 def is_closed(closure: Closure) -> bool:
-    """Whether no pair of abstractions is left to compare."""
-    return all(_is_settled(closure, pair) for pair in combinations(range(len(closure.nodes)), 2))
+    """Whether no pair is left that could give a better median."""
+    return _most_promising(closure) is None
 
 
-def _is_settled(closure: Closure, pair: tuple[int, int]) -> bool:
-    """A node above another is their lowest common abstraction, with no search."""
-    return pair in closure.pairs or pair[1] in _above(closure, pair[0]) or pair[0] in _above(closure, pair[1])
+def _most_promising(closure: Closure) -> tuple[int, int] | None:
+    """An exemplar not yet compared with the node that, by those that have been, is nearest to them all.
+
+    The lowest common abstraction is associative, so comparing nodes with exemplars reaches the whole closure. A node is
+    passed over once neither it nor any above it can be as near to the exemplars as the best so far.
+    """
+    nodes, count = closure.nodes, len(closure.exemplars)
+    standings = [_standing(closure, index) for index in range(len(nodes))]
+    best = max(
+        (
+            _nearness(node.size, [*common, *[1] * len(left)])
+            for node, (common, left) in zip(nodes, standings, strict=True)
+        ),
+        default=0,
+    )
+    promises = {
+        # Two imagined exemplars with nothing in common make up for the two that the node came from.
+        left[0]: _nearness(node.size, [*common, 1, 1]) / (count - len(left) + 2)
+        for node, (common, left) in zip(nodes, standings, strict=True)
+        if left and max(_nearness(size, [*common, *[size] * len(left)]) for size in range(node.size + 1)) >= best
+    }
+    return max(promises, key=promises.__getitem__, default=None)
+
+
+def _standing(closure: Closure, index: int) -> tuple[list[int], list[tuple[int, int]]]:
+    """The size of what a node has in common with each exemplar, where that is known, and its pairs with the others."""
+    node = closure.nodes[index]
+    pairs = [
+        (min(index, other), max(index, other))
+        for number, other in enumerate(closure.exemplars)
+        if number not in node.partitions
+    ]
+    common = [closure.nodes[closure.pairs[pair]].size for pair in pairs if pair in closure.pairs]
+    return [node.size] * len(node.partitions) + common, [pair for pair in pairs if pair not in closure.pairs]
+
+
+def _nearness(size: int, common: list[int]) -> int:
+    """An exemplar is as far from a node as its own size, which is fixed, plus the node's, less twice what is common."""
+    return sum(2 * min(own, size) - size for own in common)
 
 
 def _above(closure: Closure, node: int) -> set[int]:
@@ -58,29 +93,10 @@ class _Builder:
         closure = self.closure
         for step in range(2, NEAREST_EXEMPLARS + 1):
             for pair in zip(closure.exemplars, closure.exemplars[step:], strict=False):
-                if not _is_settled(closure, pair):
+                if pair not in closure.pairs:
                     yield pair
-        while found := self._most_promising() or next(
-            (pair for pair in combinations(range(len(closure.nodes)), 2) if not _is_settled(closure, pair)), None
-        ):
+        while found := _most_promising(closure):
             yield found
-
-    def _most_promising(self) -> tuple[int, int] | None:
-        """An exemplar not yet compared with the abstraction that, by those that have been, is nearest to them all."""
-        closure, best, found = self.closure, -np.inf, None
-        for index, node in enumerate(closure.nodes):
-            pairs = [
-                (min(index, other), max(index, other))
-                for number, other in enumerate(closure.exemplars)
-                if number not in node.partitions
-            ]
-            common = [closure.nodes[closure.pairs[pair]].size for pair in pairs if pair in closure.pairs]
-            # An exemplar is as far from a node as its own size, less twice what they have in common, plus the node's.
-            # Two imagined exemplars with nothing in common make up for the two that the node came from.
-            promise = 2 * np.mean([node.size] * len(node.partitions) + common + [1, 1]) - node.size
-            if len(common) < len(pairs) and promise > best:
-                best, found = promise, next(pair for pair in pairs if pair not in closure.pairs)
-        return found
 
     def compare(self, first: int, second: int) -> None:
         closure = self.closure

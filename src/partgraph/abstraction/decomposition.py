@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from partgraph.abstraction.product_graph import TOLERANCES, Side, candidate_cuts
 from partgraph.data.scene import Array
-from partgraph.matching.shape import alignment, shape_distance
+from partgraph.matching.shape import shape_distance
 
 SMALLEST_PART = 0.026  # of the silhouette; a smaller region is unlikely to be common to many exemplars
 THINNEST = 4.2  # A cut is at most this many times the root of the smaller piece's area, or that piece is a strip.
 SIZE_RATIO = 2.2  # between the shares that corresponding pieces take of their regions
 ALIKE = 0.75  # the largest shape distance between corresponding regions, or unions of neighbours
 CUT_GAP = 1.1 * TOLERANCES[-1]  # the largest Hausdorff distance between corresponding cuts
+NECK_PLAY = 0.1  # what is added to it for each that is at the root of a limb, since limbs move
 FIRM_CONTACT = 0.2  # Regions with this much common border are neighbours in the other exemplar too.
 SAME_CUT = 0.02  # of the silhouette; a cut that moves less area than this from an earlier one is no alternative
 MOST_TURNING = 8.0  # radians; among many regions some path follows any line, but only by zigzagging
@@ -23,6 +25,7 @@ TURNING_COST, FAINT_COST, SHAPE_COST = 0.01, 0.05, 0.1  # against the mean gap b
 # A true part differs from the rest in the same way in both exemplars. A cut costs as much as the product of the two
 # differences of descriptors falls short of this many times the variance within the objects, and gains beyond that.
 PLAIN_CONTRAST = 1.48
+NECK_GAIN = 0.06  # for a cut along the root of a limb, in each exemplar: a head looks much like its body
 DEAREST = 0.27  # the largest cost of a decomposition
 MOST_VERIFIED = 5  # candidates whose shapes are compared, for one pair of regions
 
@@ -106,24 +109,26 @@ class Comparison:
         one, other = replace(self.one, regions=pair.one), replace(self.other, regions=pair.other)
         if any(s.graph.share(s.regions) < 2 * SMALLEST_PART or not s.inner_segments[1].any() for s in (one, other)):
             return
-        warp = alignment(a.shape(pair.one), b.shape(pair.other))
+        warp = a.laid_over(pair.one, b, pair.other)
         unit = (b.area @ pair.other * b.area.sum()) ** 0.25  # between the region's size and the silhouette's
         warped = np.zeros_like(a.points)
         inner = one.inner_segments[0]
         warped[inner] = warp(a.points[inner].reshape(-1, 2)).reshape(len(inner), -1, 2)
         cut_one, cut_other = (cache(partial(_cut, side)) for side in (one, other))
         paths = {tuple(map(frozenset, found)): None for found in candidate_cuts(one, other, warped, unit)}
-        for path, other_path in paths:
+        for path, other_path in paths | dict.fromkeys(product(one.plain_cuts, other.plain_cuts)):
             if not (here := cut_one(path)) or not (there := cut_other(other_path)):
                 continue
             gaps = cdist(warped[here.segments].reshape(-1, 2), b.points[there.segments].reshape(-1, 2)) / unit
             nearest = np.concatenate([gaps.min(axis=0), gaps.min(axis=1)])
+            if nearest.max() > CUT_GAP + NECK_PLAY * (here.neck + there.neck):
+                continue
             centres = warp(np.array([a.centre(piece) for piece in here.pieces]))
             apart = cdist(centres, [b.centre(piece) for piece in there.pieces], "sqeuclidean")
             first, second = there.pieces[:: 1 if 2 * apart.trace() < apart.sum() else -1]
             halves = Pair(here.pieces[0], first), Pair(here.pieces[1], second)
             ratios = [a.share(h.one) / a.share(pair.one) / b.share(h.other) * b.share(pair.other) for h in halves]
-            if nearest.max() <= CUT_GAP and np.abs(np.log(ratios)).max() <= np.log(SIZE_RATIO):
+            if np.abs(np.log(ratios)).max() <= np.log(SIZE_RATIO):
                 contrast = (a.look(halves[0].one) - a.look(halves[1].one)) @ (b.look(first) - b.look(second))
                 unlike = PLAIN_CONTRAST * (a.variance * b.variance) ** 0.5 - contrast
                 yield Decomposition(halves, float(nearest.mean()) + here.cost + there.cost + unlike)
@@ -133,6 +138,7 @@ class Comparison:
 class _Cut:
     pieces: tuple[Array, Array]
     segments: Array
+    neck: float  # the share of it that lies at the root of a limb
     cost: float
 
 
@@ -148,4 +154,5 @@ def _cut(side: Side, path: frozenset[int]) -> _Cut | None:
     if (turning := graph.turning(segments)) > MOST_TURNING:
         return None
     faint = graph.faint[segments].sum() / (smaller * graph.area.sum()) ** 0.5
-    return _Cut(pieces, segments, TURNING_COST * turning + FAINT_COST * faint)
+    neck = graph.along_neck(segments)
+    return _Cut(pieces, segments, neck, TURNING_COST * turning + FAINT_COST * faint - NECK_GAIN * neck)

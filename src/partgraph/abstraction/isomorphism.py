@@ -9,7 +9,6 @@ from partgraph.abstraction.decomposition import FIRM_CONTACT
 from partgraph.abstraction.oversegmentation import nearest
 from partgraph.data.exemplar import Abstraction, Partition
 from partgraph.data.scene import Array
-from partgraph.matching.shape import alignment
 
 SAME_EXEMPLAR, OTHER_EXEMPLAR = 0.6, 0.4  # the least intersection over union of corresponding meta-regions
 
@@ -58,5 +57,5 @@ def members(partition: Partition) -> Array:
 def labels_under(one: RegionAdjacency, here: Array, pixels: Array, other: RegionAdjacency, there: Array) -> Array:
     """The region of the set `there` under each pixel of the set `here`, once the two sets are aligned."""
     labels = other.exemplar.labels
-    at = alignment(one.shape(here), other.shape(there))(pixels).round().astype(int)
+    at = one.laid_over(here, other, there)(pixels).round().astype(int)
     return labels[nearest(there[labels])][tuple(np.clip(at, 0, np.array(labels.shape) - 1).T)]

@@ -40,13 +40,13 @@ def oversegment(pixels: Array, silhouette: Array, patches: Patches) -> Exemplar:
     holes = _holes(solid)
     solid = ndimage.binary_fill_holes(solid) & (holes == 0)
 
-    depth = ndimage.distance_transform_edt(np.pad(solid, 1))[1:-1, 1:-1]
+    depth = _depth(solid)
     crop = crop[nearest(depth > min(RIM, depth.max() / 2))]
     slopes = [ndimage.gaussian_filter(rgb2lab(crop), (1, 1, 0), order) for order in ((1, 0, 0), (0, 1, 0))]
     gradient = np.sqrt(np.square(slopes).sum(axis=(0, 3)))
     segments = felzenszwalb(crop, SCALE, SMOOTHING, SMALLEST_REGION) + 1
     labels = np.zeros(solid.shape, np.int32)
-    limbs = _limbs(solid, depth)
+    limbs = find_limbs(solid)
     gradient = np.maximum(gradient, NECK_EDGE * find_boundaries(limbs[nearest(solid)]))
     for limb in np.unique(limbs[solid]):
         labels = np.where(limbs == limb, labels.max() + _without_slivers(segments, limbs == limb, gradient), labels)
@@ -90,12 +90,17 @@ def _holes(mask: Array) -> Array:
     return holes * (np.bincount(holes.ravel())[holes] >= SMALLEST_HOLE * mask.sum())
 
 
-def _limbs(solid: Array, depth: Array) -> Array:
+def _depth(mask: Array) -> Array:
+    return ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+
+
+def find_limbs(solid: Array) -> Array:
     """The silhouette cut at its necks, with pieces numbered from 1.
 
     A white handle meets a white cup with no edge between them, so colour alone would never offer that cut.
     """
-    concave = (ndimage.distance_transform_edt(np.pad(convex_hull_image(solid), 1))[1:-1, 1:-1] > CONCAVE) & (depth < 2)
+    depth = _depth(solid)
+    concave = (_depth(convex_hull_image(solid)) > CONCAVE) & (depth < 2)
     found = np.zeros(solid.shape, int)
     for radius in np.multiply(LIMB_RADII, depth.max()):
         trunk = ndimage.distance_transform_edt(depth < radius) <= radius + RIM

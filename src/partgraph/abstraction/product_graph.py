@@ -36,6 +36,15 @@ class Side:
         segments = np.flatnonzero(inside.all(axis=1) & (groups[:, 0] != groups[:, 1]))
         return segments, np.isin(self.graph.ends[segments], self.graph.ends[inside[:, 0] != inside[:, 1]])
 
+    @cached_property
+    def plain_cuts(self) -> list[frozenset[int]]:
+        """The borders that need no search: between an exemplar's limbs, or between an abstraction's meta-regions."""
+        units = self.graph.limbs if tuple(self.groups) == self.graph.finest else self.groups
+        segments = self.inner_segments[0]
+        sides = np.sort(units[self.graph.sides[segments]])
+        borders = {(one, other) for one, other in sides.tolist() if one != other}
+        return [frozenset(segments[(sides == border).all(axis=1)].tolist()) for border in sorted(borders)]
+
 
 def candidate_cuts(one: Side, other: Side, warped: Array, unit: float) -> Iterator[tuple[Array, Array]]:
     """Pairs of paths from outline to outline, as segments of each side, in order of their largest weight.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage
@@ -22,9 +23,10 @@ STRETCH_COST = 0.25  # distance for each factor of e between two shapes' proport
 TURN_COST = 0.25  # when contours are paired, what opposite directions cost against a distance of 1
 WAIT_COST = 0.02  # the same, for pairing a point twice
 STIFFNESS = 0.03  # of the spline that carries the contours' pairing inside
+REMEMBERED = 4096  # matches of shapes; a closure meets the same two regions many times
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     """Each axis is scaled to one spread, so that the skeleton says what parts there are and not their proportions."""
 
@@ -57,6 +59,7 @@ def shape_of(mask: Array) -> Shape:
     return Shape(centre, scale, contour, graph, Edges(2 * EDGE_WEIGHT * below, 0 * below, 0 * below))
 
 
+@lru_cache(REMEMBERED)
 def match_shapes(one: Shape, other: Shape) -> Match:
     """The pairs of nodes that correspond in the shock graphs of two shapes."""
     a, b = one.graph, other.graph
@@ -81,10 +84,11 @@ def shape_distance(one: Shape, other: Shape) -> float:
     return float(1 - shared + STRETCH_COST * abs(np.diff(np.log(one.scale / other.scale))[0]))
 
 
-def alignment(one: Shape, other: Shape) -> Callable[[Array], Array]:
+def alignment(one: Shape, other: Shape, unlike: Array | float = 0) -> Callable[[Array], Array]:
     """A smooth map from the pixels (n, 2) of one shape to those of another.
 
     Matched shocks fix an affine map, under which the contours are paired in order; a thin-plate spline does the rest.
+    `unlike` is a further cost of pairing each two points of the contours.
     """
     pairs = match_shapes(one, other)
     a, b = one.graph, other.graph
@@ -92,15 +96,15 @@ def alignment(one: Shape, other: Shape) -> Callable[[Array], Array]:
     moved = (b.start + b.end)[pairs.right, :2] / 2 - here[:, :2]
     weighted = here.T * pairs.affinity**2 * (a.mass[pairs.left] + b.mass[pairs.right])
     affine = np.linalg.solve(weighted @ here + np.diag([0.3, 0.3, 3]), weighted @ moved)  # drawn towards no change
-    partners = _pair_contours(one.contour + one.contour @ affine[:2] + affine[2], other.contour)
+    partners = _pair_contours(one.contour + one.contour @ affine[:2] + affine[2], other.contour, unlike)
     spline = RBFInterpolator(one.contour, partners, smoothing=STIFFNESS)
     return lambda pixels: spline((pixels - one.centre) / one.scale) * other.scale + other.centre
 
 
-def _pair_contours(one: Array, other: Array) -> Array:
+def _pair_contours(one: Array, other: Array, unlike: Array | float) -> Array:
     """For each point of one closed contour, its place on the other, by dynamic time warping."""
     tangents = [np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0) for ring in (one, other)]
-    cost = cdist(one, other, "sqeuclidean") + TURN_COST / 2 * np.nan_to_num(cdist(*tangents, "cosine"))
+    cost = cdist(one, other, "sqeuclidean") + TURN_COST / 2 * np.nan_to_num(cdist(*tangents, "cosine")) + unlike
     # Start where a stretch of the two fits best.
     stretch = sum(np.roll(cost, (shift, shift), axis=(0, 1)) for shift in range(-5, 6))
     first, second = np.unravel_index(np.argmin(stretch), cost.shape)
