@@ -21,7 +21,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="add the tests marked full, and run others at length")
-    parser.addoption("--require-neo4j", action="store_true", help="fail where the Neo4j tests would skip")
+    parser.addoption(
+        "--require-neo4j",
+        action="store_true",
+        help="add the tests that start a Neo4j of their own, and fail where any on Neo4j would skip",
+    )
 
 
 def pytest_configure(config):
@@ -40,6 +44,8 @@ def pytest_collection_modifyitems(config, items):
         if engine == "neo4j" or "server" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("neo4j"))
         long = any(not mark.args or engine in mark.args for mark in item.iter_markers("full"))
+        if not config.getoption("--require-neo4j"):
+            long |= not {"oldest_server", "doomed_server"}.isdisjoint(item.fixturenames)
         (left_out if long and not config.getoption("--full") else kept).append(item)
     config.hook.pytest_deselected(items=left_out)
     items[:] = sorted(kept, key=lambda item: "doomed_server" in item.fixturenames)
@@ -57,12 +63,17 @@ def clean_environment(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def answers(tmp_path_factory):
+    return common_folder(tmp_path_factory.getbasetemp()) / "answers"
+
+
 @pytest.fixture(scope="session", autouse=True)
-def remembered_networks(tmp_path_factory):
+def remembered_networks(answers):
     """Yields the networks' own `__call__`."""
-    folder, run = common_folder(tmp_path_factory.getbasetemp()) / "answers", Network.__call__
+    run = Network.__call__
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Network, "__call__", remembering(run, folder))
+        patch.setattr(Network, "__call__", remembering(run, answers))
         yield run
 
 

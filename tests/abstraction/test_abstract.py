@@ -97,6 +97,7 @@ def test_the_stored_closure(abstracted, houses):
     assert sum(row["regions"] for row in merges if row["photo"] == "house-0.jpg") == own
 
 
+@pytest.mark.full("neo4j")
 def test_detect_recognises_a_new_exemplar_and_nothing_else(abstracted, coins, tmp_path):
     truth = write_solids(tmp_path / "new", "house", [50, 51])
     found = abstracted.detect("new", categories="house", save=True).photos

@@ -32,7 +32,7 @@ def package_files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_installing_and_the_manual(tmp_path, capsys):
+def test_installing_and_the_manual(tmp_path, capsys, answers, full):
     clone, pip = tmp_path / "clone", [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     shutil.copytree(ROOT / "src", clone / "src")
     for name in "pyproject.toml", "README.md", ".gitignore":
@@ -55,7 +55,9 @@ def test_installing_and_the_manual(tmp_path, capsys):
         assert package_files(Path(target)) == package_files(ROOT / "src")  # So the demo need run from only one.
     assert Path("wheel/partgraph/py.typed").is_file()
 
-    printed = run(tmp_path / "wheel/bin/partgraph", "demo", env=os.environ | {"PYTHONPATH": str(tmp_path / "wheel")})
+    remembering = [] if full else [sys.executable, "-P", ROOT / "tests/support/remembering.py", answers]
+    path = {"PYTHONPATH": str(tmp_path / "wheel")}
+    printed = run(*remembering, tmp_path / "wheel/bin/partgraph", "demo", env=os.environ | path)
     assert re.search(r"coins\.png +12", printed)
     assert Image.open("partgraph-demo/coin.png").width > 500
     assert len(list(Path("partgraph-demo/overlays").iterdir())) == 3

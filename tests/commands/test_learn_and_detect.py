@@ -150,6 +150,7 @@ def test_a_collection_limits_what_is_learned(address, tmp_path):
         assert graph.learn(name="toy", collection="a").categories[0].category.photos == 3
 
 
+@pytest.mark.full("neo4j")
 def test_backbones_do_not_mix(learned, address, tmp_path):
     with PartGraph(address, backbone="none") as other, pytest.raises(StoreError, match="cannot mix"):
         other.ingest(write_toys(tmp_path / "toys", [0]))

@@ -84,7 +84,7 @@ def test_workers_run_both_networks(workers, coins, discs):
     far, local = PartGraph(shutil.copytree(discs.store, "far"), scheduler=workers.address), PartGraph("local")
     local.import_(discs.export)
     assert far.learn(coins.runs[1][0], name="disc") == local.learn(coins.runs[1][0], name="disc")
-    assert far.detect(coins.new / "coins.png") == local.detect(coins.new / "coins.png")
+    assert (found := far.detect(coins.runs[0][0])).instances and found == local.detect(coins.runs[0][0])
 
 
 def test_a_cluster_that_cannot_work_says_why(workers, tmp_path):

@@ -24,6 +24,7 @@ def test_named_queries_give_the_same_on_both_engines(server, coins):
                     assert graph.query(name, given) == embedded.query(name, given), name
 
 
+@pytest.mark.full("neo4j")
 def test_named_queries_about_a_category(learned):
     parts = learned.category_graph("coin")
     supports = [(row["part"], row["support"]) for row in learned.query("parts", COIN)]
@@ -45,6 +46,7 @@ def test_named_queries_about_a_category(learned):
     assert Counter(row["occurrences"] for row in learned.query("learned-from", COIN)) == {0: 1, 4: 5, 6: 4}
 
 
+@pytest.mark.full("neo4j")
 def test_named_queries_about_photos(learned, coins):
     assert len(learned.query("photos")) == 13
     regions, hierarchy = learned.query("regions", {"photo": "cat.png"}), learned.hierarchy_graph(coins.new / "cat.png")
@@ -82,6 +84,7 @@ def test_named_queries_about_detections(learned, coins):
     assert [row["instance"] for row in learned.query("missing-part", COIN | {"part": part})] == lacking
 
 
+@pytest.mark.full("neo4j")
 def test_categories_in_one_photo_are_counted_together(learned, coins, discs):
     assert learned.query("together") == []
     learned.import_(discs.export)

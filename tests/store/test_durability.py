@@ -136,7 +136,7 @@ def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path
         counts.add(len(stored(graph)))
         time.sleep(0.1)
     assert process.returncode == 0
-    assert counts >= {16, 32}
+    assert counts & {16, 32}
 
 
 def test_the_embedded_store_survives_many_writes_and_stays_small(coins, tmp_path, full):

@@ -136,16 +136,16 @@ print(graph.rename("toy", "van"), graph.query("MATCH (c:Category) RETURN count(*
     assert python(script, store) == ["2 [{'n': 2}]"]
 
 
-def test_twenty_threads_open_a_store_at_once_and_first(store):
+def test_twenty_threads_open_a_store_at_once_and_first(store, full):
     script = """import sys, threading, partgraph
 from concurrent.futures import ThreadPoolExecutor
 stores, together = [partgraph.PartGraph(sys.argv[1])._store for _ in range(20)], threading.Barrier(20, timeout=20)
 def read(store):
     together.wait()
     return store.read(lambda tx: together.wait())
-sys.setswitchinterval(1e-6)
+sys.setswitchinterval(float(sys.argv[2]))
 print(len(set(ThreadPoolExecutor(20).map(read, stores))))"""
-    assert python(script, store) == ["20"]
+    assert python(script, store, 1e-6 if full else 1e-4) == ["20"]
 
 
 def test_other_failures_are_not_blamed_on_the_store(store):

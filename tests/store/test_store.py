@@ -81,6 +81,7 @@ def test_check_notices_damage(learned):
         assert message in (faults := " ".join(learned.check()))
 
 
+@pytest.mark.full("neo4j")
 def test_check_notices_lost_blobs(learned):
     learned._store.write(lambda tx: tx.drop([pgid for pgid in rows.pgids(tx, "Blob") if "signature" in pgid]))
     assert "search index" in " ".join(learned.check())

@@ -1,11 +1,18 @@
-"""The networks' answers, kept on disk for one run of the suite, since many tests show them the same photos."""
+"""The networks' answers, kept on disk for one run of the suite, since many tests show them the same photos.
+
+As a script, it takes their folder and a Python program with its arguments, and runs the program with those answers.
+"""
 
 import hashlib
 import pickle
+import runpy
+import sys
+from pathlib import Path
 
 import numpy as np
 
 from partgraph.files import replacing
+from partgraph.networks.runtime import Network
 
 
 def remembering(run, folder):
@@ -21,3 +28,9 @@ def remembering(run, folder):
         return pickle.loads(path.read_bytes())
 
     return call
+
+
+if __name__ == "__main__":
+    _, answers, *sys.argv = sys.argv
+    Network.__call__ = remembering(Network.__call__, Path(answers))
+    runpy.run_path(sys.argv[0], run_name="__main__")
