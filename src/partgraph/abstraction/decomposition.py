@@ -18,6 +18,7 @@ SIZE_RATIO = 2.2  # between the shares that corresponding pieces take of their r
 ALIKE = 0.75  # the largest shape distance between corresponding regions, or unions of neighbours
 CUT_GAP = 1.1 * TOLERANCES[-1]  # the largest Hausdorff distance between corresponding cuts
 NECK_PLAY = 0.1  # what is added to it for each that is at the root of a limb, since limbs move
+BENDING = 0.4  # the share of the shape distance that does not count for a limb, which may bend
 FIRM_CONTACT = 0.2  # Regions with this much common border are neighbours in the other exemplar too.
 SAME_CUT = 0.02  # of the silhouette; a cut that moves less area than this from an earlier one is no alternative
 MOST_TURNING = 8.0  # radians; among many regions some path follows any line, but only by zigzagging
@@ -50,6 +51,7 @@ class Pair:
 class Decomposition:
     halves: tuple[Pair, Pair]
     cost: float  # from the gap between the cuts, their turning and faintness, and the halves' shapes and looks
+    jointed: float  # 1 if both cuts lie along the root of a limb, and 0 if either is nowhere on one
 
 
 class Comparison:
@@ -93,8 +95,9 @@ class Comparison:
                 self._same(half, old) for half in candidate.halves for old in tried
             ):
                 tried.append(candidate.halves[0])
-                if all(self.distance(half) <= ALIKE for half in candidate.halves):
-                    cost = candidate.cost + SHAPE_COST * sum(map(self.distance, candidate.halves))
+                stiff = 1 - BENDING * candidate.jointed
+                if all(stiff * self.distance(half) <= ALIKE for half in candidate.halves):
+                    cost = candidate.cost + SHAPE_COST * stiff * sum(map(self.distance, candidate.halves))
                     verified.append(replace(candidate, cost=cost))
         return sorted((found for found in verified if found.cost <= DEAREST), key=lambda found: found.cost)
 
@@ -131,7 +134,9 @@ class Comparison:
             if np.abs(np.log(ratios)).max() <= np.log(SIZE_RATIO):
                 contrast = (a.look(halves[0].one) - a.look(halves[1].one)) @ (b.look(first) - b.look(second))
                 unlike = PLAIN_CONTRAST * (a.variance * b.variance) ** 0.5 - contrast
-                yield Decomposition(halves, float(nearest.mean()) + here.cost + there.cost + unlike)
+                yield Decomposition(
+                    halves, float(nearest.mean()) + here.cost + there.cost + unlike, here.neck * there.neck
+                )
 
 
 @dataclass(frozen=True)
