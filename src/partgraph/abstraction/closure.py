@@ -14,7 +14,7 @@ NEAREST_EXEMPLARS = 3  # Each is first compared with so many before it; the clos
 
 
 def extend(closure: Closure, graphs: Sequence[RegionAdjacency], budget: int) -> Iterator[None]:
-    """Add the exemplars that the closure lacks, and close it until `budget` pairs in all have been compared.
+    """Add the exemplars that the closure lacks, and close it, unless `budget` pairs in all are compared first.
 
     It yields after each pair. No pair is compared twice, and those most likely to decide the median come first.
     """
