@@ -382,12 +382,14 @@ class PartGraph:
         count: int = REVIEWED_PHOTOS,
         limit: int | None = None,
         out: PathLike | None = None,
+        photo: Source | None = None,
     ) -> partgraph.sights.Review:
-        """Search `count` stored photos for detections and near misses that have no verdict yet.
+        """Search `count` stored photos, or one `photo`, for detections and near misses that have no verdict yet.
 
         `limit` keeps only those that would teach most, and `out` gets an overlay of each.
         """
-        return commands.advice.review(self._workspace, category, start, count, limit, _path(out))
+        only = None if photo is None else commands.given.as_stored(photo)
+        return commands.advice.review(self._workspace, category, start, count, limit, _path(out), only)
 
     def judge(
         self, category: str, photo: Source, correct: bool, *, outline: partgraph.Mask | Sequence[int] | None = None

@@ -12,6 +12,7 @@ from partgraph.commands import teaching
 from partgraph.commands.browse import page
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.examine import NEAR_MISS, Stored, stored
+from partgraph.commands.graphs import find_photo
 from partgraph.commands.growing import require_learned
 from partgraph.commands.ingest import COMMIT_EVERY, restore
 from partgraph.commands.workspace import Workspace
@@ -31,9 +32,11 @@ from partgraph.store.schema import LEARNED_FROM
 COMPARED = 100  # photos of each kind, complete and not, among which the next is chosen; about 5 ms each
 
 
-def review(workspace: Workspace, name: str, start: int, count: int, limit: int | None, out: Path | None) -> Review:
+def review(
+    workspace: Workspace, name: str, start: int, count: int, limit: int | None, out: Path | None, photo: str | None
+) -> Review:
     """The detections and near misses without a verdict in one page of photos, those that would teach most first."""
-    keys = workspace.store.read(partial(_search_order, name=name))
+    keys = workspace.store.read(lambda tx: [find_photo(tx, photo)["pgid"]] if photo else _search_order(tx, name))
     seen = search(workspace, name, keys[page(start, count)], whole=True)
     asked = [(one, look) for one, look in seen if one.correct is None and not is_sliver(one.detection.mask)]
     order = by_worth(np.array([one.detection.score for one, _ in asked]), np.array([look for _, look in asked]), limit)
