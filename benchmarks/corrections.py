@@ -1,6 +1,7 @@
 """How much of the gap between no labels and all labels a few corrections close. They are simulated from the truth."""
 
 import json
+import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -117,7 +118,10 @@ def run(task: Task, steps: list[int], one_of_each: bool) -> None:
     first = report("start", graph, "none")
     for count, _ in zip(range(1, max(steps) + 1), user.corrections(), strict=False):
         if count in steps:
-            now = report(f"after {count} {dict(user.given)}", graph, "none")
+            learned = PartGraph(shutil.copytree(graph.address, task.work / f"after-{count}"))
+            if not one_of_each:  # It looks again at the photos that were learned without labels.
+                learned.learn(name=None if len(user.labels.categories) > 1 else min(user.labels.categories))
+            now = report(f"after {count} {dict(user.given)}", learned, "none")
             closed = {n: round((now[n] - first[n]) / (best[n] - first[n]), 2) for n in now if best[n] != first[n]}
             print(task.data.name, "share of the gap", json.dumps(closed), flush=True)
 

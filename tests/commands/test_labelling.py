@@ -100,6 +100,16 @@ def test_what_is_left_of_a_complete_photo_is_wrong_until_it_is_reopened(embedded
     assert len(photo.suggestions()) == 1
 
 
+@pytest.mark.parametrize("address", ["store"])
+def test_learning_after_a_correction_looks_again_once(toys):
+    toys.learn(name="lorry")
+    assert toys.learn().categories[0].revisited == 0
+    toys.edit("toy-0.png").complete(lorry(0))
+    (again,) = toys.learn().categories
+    assert (again.revisited, again.category.occurrences, toys.history()[-1].action) == (3, 4, "revisit")
+    assert (toys.learn().categories[0].category, toys.check()) == (again.category, [])
+
+
 def test_labels_are_versioned_queried_exported_and_erased(toys):
     photo, cab = toys.edit("toy-0.png"), toy(0)[1].copy()
     cab[:, : cab.shape[1] // 2] = False

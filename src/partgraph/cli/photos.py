@@ -177,11 +177,10 @@ def learn(
         result = graph.learn(paths or None, name=name, collection=collection, labels=labels)
     for growth in sorted(result.categories, key=lambda growth: natural(growth.category.name)):
         category = growth.category
-        news = (
-            f"found in {growth.showing} of {counted(growth.examined, 'new photo')}" if growth.examined else "unchanged"
-        )
+        news = [f"found in {growth.showing} of {counted(growth.examined, 'new photo')}"] * bool(growth.examined)
+        news += [f"looked again at {counted(growth.revisited, 'photo')}"] * bool(growth.revisited)
         size = f"{counted(category.parts, 'part')} from {counted(category.occurrences, 'occurrence')}"
-        print(f"{category.name}: {news}; revision {category.revision} has {size}.")
+        print(f"{category.name}: {', and '.join(news) or 'unchanged'}; revision {category.revision} has {size}.")
     finish(result.skipped)
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from partgraph.commands import teaching
 from partgraph.commands.browse import page
 from partgraph.commands.detector import Detector, Search
-from partgraph.commands.examine import NEAR_MISS, Stored, stored
+from partgraph.commands.examine import Stored, stored
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.growing import require_learned
 from partgraph.commands.ingest import COMMIT_EVERY, restore
@@ -24,7 +24,7 @@ from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.figure_ground import fit
 from partgraph.drawing.overlay import as_jpeg, overlay
 from partgraph.formats.output_folder import OutputFolder, overlay_name
-from partgraph.learning.questions import by_worth, is_sliver, most_telling, photo_summary
+from partgraph.learning.questions import NEAR_MISS, by_worth, is_sliver, most_telling, photo_summary
 from partgraph.store import categories, codec, labels, rows
 from partgraph.store.engine import Transaction
 from partgraph.store.schema import LEARNED_FROM

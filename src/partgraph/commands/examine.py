@@ -13,13 +13,12 @@ from partgraph.data.scene import Photo, Scene
 from partgraph.errors import PartgraphError
 from partgraph.formats.photos import Given, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
+from partgraph.learning.questions import NEAR_MISS
 from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store import images, labels, rows
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Transaction
 from partgraph.store.store import Store
-
-NEAR_MISS = 0.02  # the least score at which something is still worth asking about
 
 type Stored = tuple[Photo, images.StoredImage, PhotoLabels]
 

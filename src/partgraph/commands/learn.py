@@ -4,6 +4,7 @@ from pathlib import Path
 
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.originals import ingest
+from partgraph.commands.revisit import revisit
 from partgraph.commands.runs import Run
 from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Growth, Learned
@@ -34,8 +35,12 @@ def learn(
     if not keys:
         raise NothingToLearnError("There is no readable photo to learn from; give a folder of photos.")
     labelled = LabelledPhotos(store, given, keys, ingested, name) if given else None
+    wanted = labelled.categories if labelled else [name] if name else None
 
     with workspace.mapper() as mapper:
+        revisited = revisit(
+            workspace, mapper, [key for key in keys if not labelled or key not in labelled.objects], wanted
+        )
         run = Run(workspace, mapper)
         if labelled:
             run.learn_labelled(keys, labelled)
@@ -44,9 +49,8 @@ def learn(
             run.learn_all(keys)
         else:
             run.learn(name, keys)
-    wanted = labelled.categories if labelled else [name] if name else None
     grown = [
-        Growth(summary, run.examined[summary.name], run.showing[summary.name])
+        Growth(summary, run.examined[summary.name], run.showing[summary.name], revisited[summary.name])
         for summary in store.read(summaries)
         if summary.occurrences and (wanted is None or summary.name in wanted)
     ]

@@ -26,6 +26,7 @@ class Growth:
     category: CategorySummary
     examined: int  # photos that it had not seen before
     showing: int  # those of them that showed it
+    revisited: int = 0  # photos that it learned again, since it had been corrected
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Findings made from a photo's stored labels and evidence, so that it can be corrected or moved to another category."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,17 @@ from partgraph.data.annotations import Annotation, Size
 from partgraph.data.category import Category, Evidence, Lesson
 from partgraph.data.labelling import Labelling, nested
 from partgraph.data.scene import Array, Scene, unit
+from partgraph.data.vocabulary import THRESHOLD
+from partgraph.detection.candidates import stacked
 from partgraph.detection.figure_ground import figure_shares
+from partgraph.detection.model import Model
+from partgraph.detection.search import find_objects
+from partgraph.detection.selection import covered
 from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.folding import Finding
 from partgraph.learning.labelled import find_marked
+from partgraph.learning.learner import MOST_OCCURRENCES
+from partgraph.learning.questions import NEAR_MISS
 from partgraph.learning.supervision import mark
 from partgraph.learning.taught import together
 from partgraph.networks.mask_network import MaskNetwork
@@ -55,6 +62,28 @@ def corrected(
         signed = np.frombuffer(look.labels if look else b"", np.uint8)
     occurrences = [*found.occurrences, *(subgraph(scene, inside) for inside in objects[len(given) :])]
     return replace(found, figure=figure, occurrences=occurrences, lesson=replace(lesson, labels=signed, known=known))
+
+
+def looked_again(
+    models: Sequence[Model], network: MaskNetwork | None, scene: Scene, before: Mapping[str, Evidence]
+) -> dict[str, Finding]:
+    """By name, what each category finds in an unlabelled photo when all compete, in place of what it had `before`.
+
+    Whatever any of them nearly finds, and what it once found itself, is neither figure nor ground.
+    """
+    found, findings = find_objects(scene, models, network, NEAR_MISS), {}
+    for model in models:
+        objects = [one.inside for one in found if one.model is model and one.score >= THRESHOLD]
+        figure = stacked(scene.leaves, objects).any(axis=0)
+        known = figure_shares(scene, covered(scene.leaves, found)) < 128
+        if earlier := before.get(model.name):
+            if earlier.labels:
+                continue
+            known &= (earlier.figure < 128) & (earlier.lesson.known if earlier.lesson else True)
+        lesson = Lesson(np.zeros(0, np.uint8), known | (figure_shares(scene, figure) > 127), scene.patches.flat[:0])
+        occurrences = [subgraph(scene, inside) for inside in objects[:MOST_OCCURRENCES]]
+        findings[model.name] = Finding(scene, figure, occurrences, lesson)
+    return findings
 
 
 def found_again(scene: Scene, evidence: Sequence[Evidence]) -> Finding:

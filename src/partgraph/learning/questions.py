@@ -9,6 +9,7 @@ from scipy import ndimage
 from partgraph.data.mask import Mask, sampled
 from partgraph.data.scene import Array, Patches, saturated, unit
 
+NEAR_MISS = 0.02  # the least score at which something is still worth asking about
 THINNEST = 0.012  # of the root of the photo's area: an outline that is nowhere so far from its edge is a sliver
 COARSE = 256  # pixels a side, at which that is measured
 SHARED = 4  # the power of the cosine of two things, which is how much an answer on one says of the other
