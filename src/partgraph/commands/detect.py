@@ -19,7 +19,6 @@ from partgraph.data.vocabulary import Level
 from partgraph.drawing.overlay import overlay
 from partgraph.errors import PartgraphError, UnreadablePhotoError
 from partgraph.formats import ResultFormat
-from partgraph.formats.decoding import room_for
 from partgraph.formats.output_folder import OVERLAYS
 from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.formats.result_files import Encoded, Encoder, ResultFiles
@@ -121,11 +120,7 @@ def _detect(
     detector: Detector, backbone: Backbone, search: Search, encoder: Encoder | None, save: bool, file: PhotoFile
 ) -> _Outcome:
     photo = file.read()
-    if detector.texels:
-        with room_for(photo.size):
-            found = detector.in_photo(photo, backbone, search, file.in_full(photo))
-    else:
-        found = detector.in_photo(photo, backbone, search)
+    found = detector.in_photo(photo, backbone, search, file.read)
     result, encoded = PhotoDetections(photo.key, photo.name, photo.size, tuple(found.detections)), None
     if encoder:
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)

@@ -1,7 +1,8 @@
 """Stored categories, made ready to be looked for in one photo after another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +14,16 @@ from partgraph.data.category import AbstractedCategory, TexelCategory
 from partgraph.data.detections import Detection
 from partgraph.data.scene import Array, Photo, Scene
 from partgraph.data.vocabulary import THRESHOLD, Level
+from partgraph.detection.closer import HINT_SCORE, look_closer
 from partgraph.detection.masks import render, snapped
-from partgraph.detection.model import Instance, MetaRegions
+from partgraph.detection.model import Instance, MetaRegions, Model
 from partgraph.detection.rotations import turned_scenes
+from partgraph.detection.screening import plausible
 from partgraph.detection.search import find_objects
 from partgraph.detection.selection import select
+from partgraph.formats.decoding import MOST_PIXELS, room_for
 from partgraph.ingest.hierarchy import analyse
+from partgraph.ingest.views import Camera
 from partgraph.networks.backbone import Backbone
 from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store.detections import Searched
@@ -79,41 +84,65 @@ class Detector:
             network,
         )
 
-    def in_photo(self, photo: Photo, backbone: Backbone, search: Search, detailed: Photo | None = None) -> Found:
-        """`detailed` is the photo at full size, in which texels are looked for."""
-        scene = analyse(photo, backbone)
-        turned = turned_scenes(photo.pixels, scene, self.cache.looks(), backbone) if search.rotations else []
-        return self.in_scene(photo, scene, search, turned, detailed)
+    def in_photo(
+        self, photo: Photo, backbone: Backbone, search: Search, read: Callable[[int], Photo] | None = None
+    ) -> Found:
+        """`read` gives the photo with up to so many pixels, for what needs more of its detail."""
+        return self.in_scene(photo, analyse(photo, backbone), search, backbone, read)
 
     def in_scene(
-        self, photo: Photo, scene: Scene, search: Search, turned: Sequence[Scene] = (), detailed: Photo | None = None
+        self,
+        photo: Photo,
+        scene: Scene,
+        search: Search,
+        backbone: Backbone | None = None,
+        read: Callable[[int], Photo] | None = None,
     ) -> Found:
-        """Without the backbone, as for a stored photo."""
-        likely = [found for view in (scene, *turned) for found in self._objects(photo, scene, view, search.threshold)]
-        instances = [found for found in likely if found.whole >= 0 or not search.whole]
-        instances = select(scene.leaves, instances) if turned else sorted(instances, key=lambda found: -found.score)
-        detections, owners, parts = render(photo, scene, instances, search.level)
-        for category in self.texels:  # Elements may lie on an object, and do not compete with it.
-            elements, numbers, tiles = find_elements(category, photo, search.threshold, detailed)
-            owners, parts = np.where(numbers, numbers + len(detections), owners), np.where(numbers, tiles, parts)
-            detections += elements
+        """For a photo whose scene is known. Without the backbone there is no closer view, and no turned one."""
+        camera, look = Camera(photo, backbone, read), partial(self._in_view, search, backbone)
+        instances = look(scene)
+        if backbone and scene.patches.tokens.size:
+            instances = look_closer(camera, scene, instances, self._hinted, look)
+        detections, owners, parts = render(
+            camera, [one for one in instances if one.whole >= 0 or not search.whole], search.level
+        )
+        if self.texels:
+            with room_for(photo.size):
+                detailed = read(MOST_PIXELS) if read and photo.pixels.shape[1::-1] != photo.size else photo
+                for category in self.texels:  # Elements may lie on an object, and do not compete with it.
+                    elements, numbers, tiles = find_elements(category, photo, search.threshold, detailed)
+                    owners, parts = (
+                        np.where(numbers, numbers + len(detections), owners),
+                        np.where(numbers, tiles, parts),
+                    )
+                    detections += elements
         return Found(scene, detections, owners, parts)
 
-    def _objects(self, photo: Photo, scene: Scene, view: Scene, least: float) -> list[Instance]:
+    def _hinted(self, view: Scene) -> list[Model]:
+        return plausible(view, self.cache.models(view, HINT_SCORE), HINT_SCORE)
+
+    def _in_view(self, search: Search, backbone: Backbone | None, upright: Scene) -> list[Instance]:
+        found = self._objects(upright, upright, search.threshold)
+        if search.rotations and backbone:
+            for view in turned_scenes(upright, self.cache.looks(), backbone):
+                found = select(upright.leaves, found + self._objects(upright, view, search.threshold))
+        return found
+
+    def _objects(self, upright: Scene, view: Scene, least: float) -> list[Instance]:
         """What an abstracted class takes and then finds to lack its structure is left to the other categories."""
         models = self.cache.models(view, least)
-        found = [self._recognised(photo, scene, one) for one in find_objects(view, models, self.network, least)]
+        found = [self._recognised(upright, one) for one in find_objects(view, models, self.network, least)]
         kept = [one for one in found if one and one.score >= least]
         if len(kept) < len(found) and (others := [model for model in models if model.name not in self.classes]):
-            return select(scene.leaves, kept + find_objects(view, others, self.network, least))
+            return select(view.leaves, kept + find_objects(view, others, self.network, least))
         return kept
 
-    def _recognised(self, photo: Photo, scene: Scene, instance: Instance) -> Instance | None:
+    def _recognised(self, scene: Scene, instance: Instance) -> Instance | None:
         """An instance of an abstracted class has to have its structure too, and gets its meta-regions as parts."""
         if (model := self.classes.get(instance.model.category.name)) is None:
             return instance
-        silhouette = snapped(photo.pixels, scene, instance.inside)
-        seen = commands.classes.recognised(model, photo.pixels, silhouette, scene.patches)
+        silhouette = snapped(scene.pixels, scene, instance.inside)
+        seen = commands.classes.recognised(model, scene.pixels, silhouette, scene.patches)
         if not seen:
             return None
         match = replace(instance.match, kind=min(instance.match.kind, logit(seen.score)))

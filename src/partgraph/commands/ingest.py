@@ -19,6 +19,7 @@ from partgraph.errors import UnreadablePhotoError
 from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.ingest.leaves import find_leaves, working_copy
+from partgraph.ingest.views import Camera
 from partgraph.learning.discovery import Mapper
 from partgraph.networks.backbone import Backbone
 from partgraph.store import codec, hierarchies, images, rows
@@ -94,6 +95,11 @@ def restore(image: StoredImage) -> Scene:
     pixels, labels, leaf_region = codec.unpack_pixels(image.blob)
     tree = Tree(image.parent, leaf_region)
     return Scene(image.key, find_leaves(pixels, labels), codec.unpack_patches(image.blob), tree, pixels)
+
+
+def camera_of(copy: Photo, backbone: Backbone, original: PhotoFile | None) -> Camera:
+    """A camera on a stored photo's file or, without one, on the store's copy."""
+    return Camera(original.read(), backbone, original.read) if original else Camera(copy, backbone)
 
 
 def searchable(photo: Photo, patches: Callable[[], Patches]) -> tuple[Scene, Regions, hierarchies.Indexed]:

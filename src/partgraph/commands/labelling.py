@@ -54,6 +54,7 @@ class LabelledPhotos:
             row["pgid"]: [file.path for file in read.copies[row["pgid"]]] if read else [Path(row["name"])]
             for row in stored
         }
+        self.originals = {key: copies[0] for key, copies in read.copies.items()} if read else {}
         self.missing = labels.require_photos([path for paths in files.values() for path in paths])
         self.objects: dict[str, tuple[Annotation, ...]] = {}
         for key, paths in files.items():

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 
 from partgraph.commands import growing
-from partgraph.commands.ingest import restore
+from partgraph.commands.ingest import camera_of, restore
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.workspace import Workspace
 from partgraph.data.category import Category, LearnedCategory, TexelCategory
-from partgraph.data.scene import Scene
+from partgraph.data.scene import Photo, Scene
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.model import Model
 from partgraph.detection.screening import plausible
@@ -19,9 +19,11 @@ from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
 from partgraph.learning.labelled import find_marked
 from partgraph.learning.learner import discover_all, find_occurrences
+from partgraph.networks.backbone import Backbone
 from partgraph.store import categories, images, rows
 from partgraph.store.engine import Transaction
 
+COUNTEREXAMPLES = 48  # photos of other labelled categories that each is learned against
 BATCH = 96  # photos that are matched with each other; it bounds memory, and what a kill can lose
 
 
@@ -31,6 +33,11 @@ class Run:
         self.examined, self.showing = Counter[str](), Counter[str]()
         self.width = DESCRIPTOR_WIDTHS[workspace.backbone_name()]
         self.network = workspace.mask_network(BATCH)
+
+    @cached_property
+    def backbone(self) -> Backbone:
+        """For closer views of small labelled objects."""
+        return self.workspace.backbone(BATCH)
 
     def learn(self, name: str, keys: list[str]) -> None:
         """Learn one category from the photos that it has not seen."""
@@ -49,6 +56,7 @@ class Run:
             showing = labelled.showing[name]
             seen = self._seen(name, list(labelled.objects))
             empty = sorted({key for key, found in labelled.objects.items() if not found or seen.get(key)} - {*showing})
+            empty += sorted(labelled.objects.keys() - {*showing, *empty})[:COUNTEREXAMPLES]
             for batch in (*self._batches(showing), *self._batches(empty)):
                 self._mark(name, batch, labelled)
         for batch in self._batches([key for key in keys if key not in labelled.objects]):
@@ -106,7 +114,13 @@ class Run:
         pgid, category = self._pull(name)
         scenes = self._scenes(keys)
         marks = [labelled.marks(name, scene) for scene in scenes]
-        findings = find_marked(category, scenes, marks, self.network, self.mapper)
+        showing = [key for key in labelled.showing[name] if key in keys and key in labelled.originals]
+        files = dict(
+            zip(showing, self.workspace.for_workers(map(labelled.originals.__getitem__, showing)), strict=True)
+        )
+        copies = [Photo(scene.key, "", labelled.sizes[scene.key], scene.pixels) for scene in scenes]
+        cameras = [partial(camera_of, copy, self.backbone, files.get(copy.key)) for copy in copies]
+        findings = find_marked(category, scenes, marks, self.network, self.mapper, cameras)
         if pgid or any(finding.occurrences for finding in findings):
             self._commit(name, pgid, findings)
 

@@ -89,7 +89,7 @@ def complete_evidence(tx: Transaction, pgids: list[str]) -> None:
         if wanted and all(is_whole(tx.get(pgid)) for pgid in (row["pgid"], key, hierarchy_id(key))):
             item, scene = next(categories.read_evidence(tx, [row])), restore(images.load(tx, [key])[0])
             outlines = [np.unpackbits(found.outline, count=len(scene.leaves)).view(bool) for found in item.occurrences]
-            if not item.cells and (cells := sampled_cells(scene, outlines)):
+            if not item.cells and (cells := sampled_cells([(scene, inside) for inside in outlines])):
                 _replace_blob(tx, row["pgid"], codec.pack_evidence(replace(item, cells=cells)))
 
 

@@ -56,6 +56,23 @@ class Cells:
     centre: Array  # (cells, 2) y and x from the object's centroid, in units of its radius of gyration
     tokens: Array  # (cells, width) mean token
     edges: Array  # (edges, 2) cells that touch
+    share: Array  # (cells,) of the photo
+
+
+@dataclass(frozen=True)
+class Details:
+    """Some patches from closer views of a photo's small objects."""
+
+    tokens: Array  # (patches, width) int8, as those of packed cells
+    figure: Array  # (patches,) as `Evidence.figure`
+
+
+@dataclass(frozen=True)
+class Palette:
+    """The colours of labelled objects and of the ground beside them, in one photo or summed over several."""
+
+    counts: Array  # (2, colours) pixels of figure and of ground; a photo's figure has 1 in all
+    lead: Array  # (1,) the IoU that colours reached on photos that they had not seen, less that of the leaves
 
 
 @dataclass(frozen=True)
@@ -92,6 +109,8 @@ class Evidence:
     parts: PartLabels | None = None
     taught_as: dict[str, int] = field(default_factory=dict)  # the id that each name in `parts` was given
     examples: Examples | None = None
+    details: Details | None = None
+    palette: Palette | None = None
 
     @property
     def teaches(self) -> bool:
@@ -159,6 +178,7 @@ class FigureGround:
     gram: Array  # (width + 1, width + 1)
     moment: Array  # (width + 1,)
     lookalikes: Array  # (things, width) ground that the regression alone would take for figure
+    palette: Palette | None = None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,16 @@
 """A photo as the algorithms see it: fine leaves, a hierarchy of regions over them, and backbone patches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import sparse
 
 type Array = NDArray  # The element type and the shape of each array stand beside its field.
 
+WHOLE_PHOTO = np.array([[0.0, 0], [1, 1]])  # as a window
 SATURATION = 0.7  # of a photo's typical salience; a plain flank then stands out as much as an eye
 
 
@@ -62,6 +64,10 @@ class Leaves:
     def places(self) -> Array:
         """The centres, as shares of the photo's height and width."""
         return (self.centre + 0.5) / self.labels.shape
+
+    def on(self, pixels: Array) -> Array:
+        """The labels at the size of an array of pixels."""
+        return np.asarray(Image.fromarray(self.labels).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
 
     def under(self, mask: Array) -> Array:
         """The leaves that lie mostly on a mask of the working pixels."""
@@ -130,7 +136,7 @@ class Hierarchy:
 
 @dataclass(frozen=True)
 class Scene:
-    """All that learning and detection need of one photo."""
+    """All that learning and detection need of one photo, or of a closer view of a window in it."""
 
     key: str
     leaves: Leaves
@@ -138,6 +144,12 @@ class Scene:
     tree: Tree
     pixels: Array  # (height, width, 3) uint8, at any size
     angle: float = 0  # degrees anticlockwise by which the photo was turned for its patches
+    window: Array = field(default_factory=WHOLE_PHOTO.copy)  # top left and bottom right; see `box`
+
+    @property
+    def density(self) -> float:
+        """The patches that the whole photo would have at this scale."""
+        return float(self.patches.salience.size / np.ptp(self.window, axis=0).prod())
 
     @cached_property
     def spread(self) -> sparse.csr_array:
@@ -153,6 +165,27 @@ class Scene:
     def looks(self) -> Array:
         """(regions, width) each region's descriptor, as a unit vector."""
         return unit(self.pool(self.tree.members))
+
+    def patches_in(self, inside: Array) -> float:
+        """The area of a set of leaves, in patches."""
+        return float(self.patches.salience.size * (self.leaves.area @ inside) / self.leaves.labels.size)
+
+    def box(self, inside: Array) -> Array:
+        """(2, 2) the top left and the bottom right of a set of leaves, as y and x in shares of the photo."""
+        centre, half = self.leaves.centre[inside] + 0.5, np.sqrt(self.leaves.area[inside, None]) / 2
+        corners = np.array([(centre - half).min(axis=0), (centre + half).max(axis=0)])
+        return self.in_photo((corners / self.leaves.labels.shape).clip(0, 1))
+
+    def in_photo(self, places: Array) -> Array:
+        """Shares of the window's height and width, as shares of the photo's."""
+        return self.window[0] + places * np.ptp(self.window, axis=0)
+
+    def leaves_at(self, places: Array) -> Array:
+        """The leaf at each of some places in the photo, or -1 outside the window."""
+        shape = self.leaves.labels.shape
+        at = np.floor((places - self.window[0]) / np.ptp(self.window, axis=0) * shape).astype(int)
+        within = at.clip(0, np.subtract(shape, 1))
+        return np.where((at == within).all(axis=-1), self.leaves.labels[within[..., 0], within[..., 1]].astype(int), -1)
 
     def pool(self, members: Array) -> Array:
         """The mean token of each set of leaves: (sets, leaves) to (sets, width)."""

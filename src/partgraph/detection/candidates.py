@@ -13,7 +13,7 @@ from partgraph.ingest.leaves import SEED_STEP
 from partgraph.ingest.segmentation_tree import project
 from partgraph.networks.mask_network import GRID, MaskNetwork
 
-SMALLEST_OBJECT = 0.0015  # of the photo; about one patch
+SMALLEST_OBJECT = 225  # working pixels; about one patch
 MARGIN = 0.1  # of its size, that the network is shown around what it is asked about
 LEAVES_PER_PROMPT = 5  # at least; about a patch
 PLACE_WEIGHT = 4  # against a unit of distance between tokens, the side of a square as large as all that is prompted
@@ -78,7 +78,7 @@ def prompt_leaves(scene: Scene, weights: Array, count: int) -> Array:
 
 def large_pieces(leaves: Leaves, figure: Array) -> list[Array]:
     """Return the connected pieces of a figure that are large enough to be an object, largest first."""
-    return [piece for piece in pieces(leaves, figure) if leaves.area @ piece >= SMALLEST_OBJECT * leaves.area.sum()]
+    return [piece for piece in pieces(leaves, figure) if leaves.area @ piece >= SMALLEST_OBJECT]
 
 
 def stacked(leaves: Leaves, outlines: Sequence[Array]) -> Array:

@@ -26,7 +26,13 @@ def cells_of(scene: Scene, inside: Array) -> tuple[Cells, Array]:
     ends = cell[(np.cumsum(inside) - 1)[leaves.edges[inside[leaves.edges[:, 0]] & inside[leaves.edges[:, 1]]]]]
     edges = np.divmod(np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]) @ [len(held), 1]), len(held))
     tokens = mean @ scene.spread @ scene.patches.flat
-    return Cells(share.astype(np.float32), offsets.astype(np.float32), tokens, np.column_stack(edges)), cell
+    of_photo = (share * scene.patches_in(inside) / scene.density).astype(np.float32)
+    return Cells(share.astype(np.float32), offsets.astype(np.float32), tokens, np.column_stack(edges), of_photo), cell
+
+
+def rounded(tokens: Array) -> Array:
+    """Return tokens as multiples of TOKEN_STEP."""
+    return np.round(tokens / TOKEN_STEP).clip(-127, 127).astype(np.int8)
 
 
 def places_in(scene: Scene, inside: Array) -> Array:
@@ -43,8 +49,7 @@ def _upright(scene: Scene) -> Array:
 
 def packed(cells: Cells) -> Cells:
     """Return the cells in the small form in which evidence and models keep them."""
-    tokens = np.round(cells.tokens / TOKEN_STEP).clip(-127, 127).astype(np.int8)
-    return replace(cells, tokens=tokens, edges=cells.edges.astype(np.int16))
+    return replace(cells, tokens=rounded(cells.tokens), edges=cells.edges.astype(np.int16))
 
 
 def unpacked(cells: Cells) -> Cells:

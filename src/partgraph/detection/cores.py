@@ -22,13 +22,13 @@ FAMILIAR = 0.5  # of the usual cosine with a core; what stays below it for every
 
 
 def find_cores(
-    union: Union, photos: Sequence[tuple[Scene, list[Array]]], taught: Sequence[int] = ()
+    union: Union, photos: Sequence[Sequence[tuple[Scene, Array]]], taught: Sequence[int] = ()
 ) -> list[Cores | None]:
-    """What each photo adds to the cores, given the leaves of each of its occurrences."""
+    """What each photo adds to the cores, given the scene and the leaves of each of its occurrences."""
     chosen = (union.established & ~np.isin(union.ids, [WHOLE, *taught])) | (union.cores[:, -1] > 0)
     if not chosen.any() or not union.descriptors.shape[1] or not photos:
         return [None] * len(photos)
-    samples = [_samples(scene, objects) for scene, objects in photos]
+    samples = [_samples(objects, union.descriptors.shape[1]) for objects in photos]
     tokens, weights = (np.concatenate(column) for column in zip(*samples, strict=True))
     rows, before = np.column_stack([tokens, np.ones_like(weights)]) * weights[:, None], union.cores[chosen]
     sums, means = before, union.mean(union.descriptors)[chosen]
@@ -108,9 +108,11 @@ def strangeness(scene: Scene, means: Array) -> Array:
     return np.clip(1 - scene.spread @ familiar / FAMILIAR, 0, 1)
 
 
-def _samples(scene: Scene, objects: list[Array]) -> tuple[Array, Array]:
+def _samples(objects: Sequence[tuple[Scene, Array]], width: int) -> tuple[Array, Array]:
     """The tokens that lie mostly on an object, with weights that add up to 1 for each object."""
-    cover = (np.reshape(objects, (-1, len(scene.leaves))) * scene.leaves.area) @ scene.spread
-    on = cover >= np.minimum(cover.max(axis=1, keepdims=True), scene.leaves.area.sum() / cover.shape[1] / 2)
-    weights = (on / on.sum(axis=1, keepdims=True)).sum(axis=0).astype(np.float32)
-    return scene.patches.flat[weights > 0], weights[weights > 0]
+    tokens, weights = [np.zeros((0, width), np.float32)], [np.zeros(0, np.float32)]
+    for scene, inside in objects:
+        cover = (inside * scene.leaves.area) @ scene.spread
+        tokens.append(scene.patches.flat[cover >= min(cover.max(), scene.leaves.labels.size / len(cover) / 2)])
+        weights.append(np.full(len(tokens[-1]), 1 / len(tokens[-1]), np.float32))
+    return np.concatenate(tokens), np.concatenate(weights)

@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter
 
 from partgraph.data.category import Evidence, FigureGround
 from partgraph.data.scene import Array, Patches, Scene, saturated
+from partgraph.detection.cells import TOKEN_STEP
 
 RIDGE = 2e-4  # against a mean squared token length of 1
 LABELLED = 4  # photos that one with labels counts as, so that what merely stands out beside the object is outvoted
@@ -18,6 +19,7 @@ SALIENCE = 0.1  # belief that a patch gains by standing out
 UNSURE = 0.125  # Further than this from one half, a patch's belief is taken as a label for the photo's other patches,
 ADAPTING_RIDGE = 3e-2  # in a regression so stiff that only what many patches share counts.
 SHARPENING = 0.7
+OWN_BELIEF = 0.8  # the mean on a category's own occurrences, at least
 
 
 def figure_shares(scene: Scene, inside: Array) -> Array:
@@ -33,7 +35,11 @@ def with_photo(sums: FigureGround, patches: Patches, evidence: Evidence, sign: i
     if not evidence.teaches:
         return sums
     known = evidence.lesson.known if evidence.lesson else None
-    return with_figure(sums, patches, evidence.figure, known, sign * (LABELLED if evidence.labels else 1))
+    weight = sign * (LABELLED if evidence.labels else 1)
+    if close := evidence.details:
+        own = Patches(close.tokens[None] * np.float32(TOKEN_STEP), close.figure[None])
+        sums = with_figure(sums, own, close.figure, None, weight)
+    return with_figure(sums, patches, evidence.figure, known, weight)
 
 
 def with_figure(
@@ -47,8 +53,10 @@ def with_figure(
 
 
 def fit(sums: FigureGround, ridge: float = RIDGE) -> Array:
-    """(width + 1,) weights, the bias last."""
-    return _ridge(sums.gram, sums.moment, ridge)
+    """(width + 1,) weights, the bias last. Least squares is timid about what is rare or thin, so they are scaled up."""
+    weights = _ridge(sums.gram, sums.moment, ridge)
+    own = weights @ sums.moment / sums.moment[-1] if len(weights) > 1 and sums.moment[-1] > 0 else OWN_BELIEF
+    return weights * max(1, OWN_BELIEF / own)
 
 
 def belief(weights: Array, scene: Scene) -> Array:

@@ -11,6 +11,7 @@ from partgraph.detection.candidates import Guess
 from partgraph.detection.cells import cells_of, unpacked
 from partgraph.detection.figure_ground import RIDGE, fit
 from partgraph.detection.layout import fit_layout, measure_layout
+from partgraph.detection.palette import trusted
 from partgraph.detection.part_finder import PartFinder
 from partgraph.detection.part_graph import Parts, parts_of
 from partgraph.detection.scoring import PRIOR_WEIGHT, SOFTNESS, bar, score, structure_odds, typical_cosine
@@ -19,6 +20,7 @@ from partgraph.matching.regions import PROPERTY_SCALE, likeness, match_objects, 
 
 CALIBRATING = 16  # occurrences that are matched to see how well a true object does
 PRIOR_FIT = structure_odds(0.7, 0.3)  # how well it does with a model of no occurrence
+SMALL_QUANTILE = 0.1  # of the occurrences' sizes, which says how small the objects can be
 RARE_VIEW = 0.08  # what the cosine with single occurrences counts less than that with their mean
 BLURRED = 1.5  # patches' worth of ground that an object's descriptor takes in, which matters for a small one
 NEARER = 0.6  # A lookalike wins below this share of the distance to the category: one thing proves less than many.
@@ -65,7 +67,7 @@ class LayoutMatcher:
     def __call__(self, scene: Scene, inside: Array) -> Correspondence:
         cells = cells_of(scene, inside)[0]
         found, look = fit_layout(self._layout, cells), unit(cells.area @ cells.tokens)
-        patches = scene.patches.salience.size * (scene.leaves.area @ inside) / scene.leaves.area.sum()
+        patches = scene.patches_in(inside)
         odds, alike = structure_odds(found.coverage, found.distortion), self.likeness(look[None]).clip(0, 1)
         return Correspondence(np.zeros(1, int), inside[None], alike, self.kind(look, patches), odds - self._usual, odds)
 
@@ -106,6 +108,15 @@ class Model:
         learned = select(self.parts.union, ~self.parts.taught)  # Teaching parts does not change the scores.
         self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(learned)
         self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
+        self.colours = trusted(category.figure_ground.palette)
+        sizes = [one.share.sum() for one in category.sample] or [1]  # as shares of their photos
+        self.small_size, self.usual_size = np.quantile(sizes, [SMALL_QUANTILE, 0.5]).tolist()
+        looks = [one.area @ unpacked(one).tokens for one in category.sample] or [self.whole]
+        self._mean_token = np.r_[np.mean(looks, axis=0), 1]
+
+    def on(self, other: Model) -> float:
+        """Return the mean foreground score that it gives to a category's objects."""
+        return float(self.weights @ other._mean_token)
 
 
 @dataclass(frozen=True)
@@ -125,6 +136,7 @@ class Instance:
     whole: float  # log-odds that it is one whole object
     guess: Guess | None = None  # the mask network's, if it agrees
     meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
+    layer: int = 0  # how many other categories its own lies within
 
     @property
     def score(self) -> float:

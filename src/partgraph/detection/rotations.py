@@ -14,7 +14,7 @@ from partgraph.data.scene import Array, Patches, Scene, sampled
 from partgraph.detection.model import Model
 from partgraph.detection.screening import Prospect, least_likeness
 from partgraph.ingest.hierarchy import scene_of
-from partgraph.networks.backbone import PATCHES, Backbone, fitted
+from partgraph.networks.backbone import Backbone, fitted
 
 ANGLES = range(0, 360, 45)  # degrees; the tokens bear half this step well
 GLANCE = 300  # patches, in the quick look
@@ -23,19 +23,21 @@ MOST_CANVAS = 2.0  # A turned photo needs a larger canvas, and gets up to this m
 FINER = 2  # times as many patches as the backbone gave, when they are turned back, so that little is blurred
 
 
-def turned_scenes(pixels: Array, upright: Scene, models: Sequence[Model | Prospect], backbone: Backbone) -> list[Scene]:
+def turned_scenes(upright: Scene, models: Sequence[Model | Prospect], backbone: Backbone) -> list[Scene]:
     """The scene at each other angle at which something in it looks most like one of the models."""
     if not upright.patches.tokens.shape[2] or not models:
         return []
-    members, wholes = upright.tree.members, np.array([model.whole / model.typical for model in models])
+    pixels, members = upright.pixels, upright.tree.members
+    wholes = np.array([model.whole / model.typical for model in models])
     least = np.array([least_likeness(model) / model.typical for model in models])
     glances = (replace(upright, patches=turned(pixels, angle, backbone, GLANCE)) for angle in ANGLES)
     fits = np.array([glance.looks @ wholes.T for glance in glances])
     fits = (fits * (fits >= least)).max(axis=2)
     best = [fits[:, region].argmax() for region in disjoint(members, fits.max(axis=0)) if fits[:, region].any()]
     angles = [ANGLES[index] for index in dict.fromkeys(best) if index][:MOST_ANGLES]
-    patches = {angle: turned(pixels, angle, backbone, PATCHES) for angle in angles}
-    return [replace(scene_of(upright.key, pixels, upright.leaves, own), angle=angle) for angle, own in patches.items()]
+    patches = {angle: turned(pixels, angle, backbone, upright.patches.salience.size) for angle in angles}
+    scenes = {angle: scene_of(upright.key, pixels, upright.leaves, own) for angle, own in patches.items()}
+    return [replace(scene, angle=angle, window=upright.window) for angle, scene in scenes.items()]
 
 
 def turned(pixels: Array, angle: int, backbone: Backbone, count: int) -> Patches:

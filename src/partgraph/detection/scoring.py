@@ -14,7 +14,7 @@ COVERAGE, DISTORTION = 9.0, -4.0  # of the match, less those of the occurrences
 CONFIDENCE, USUAL_CONFIDENCE = 4.0, 0.8  # the IoU that the mask network expects of it
 FOREGROUND, USUAL_FOREGROUND = 2.5, 0.85  # its mean foreground score
 LEAK = -1.5  # the share of its outline that runs through the figure
-SIZE, USUAL_SIZE = 0.35, 0.04  # the logarithm of its share of the photo; the backbone sees little of a small one
+SIZE, USUAL_SIZE = 0.35, 6000  # the logarithm of its working pixels; the backbone sees little of a small one
 
 PRIOR_LIKENESS, PRIOR_WEIGHT = 0.55, 2  # the cosine expected of two occurrences, counted as so many more of them
 SPREADS = 1.85  # An instance may be this many times as far from the model as its occurrences typically are.

@@ -1,10 +1,9 @@
 """Detection (Ahuja and Todorovic, section 5): a figure, candidates within it, one match for each, and a choice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit
 
 from partgraph.data.scene import Array, Scene, unit
@@ -24,12 +23,13 @@ from partgraph.detection.cores import strangeness
 from partgraph.detection.figure_ground import adapted_belief, belief
 from partgraph.detection.model import Correspondence, Instance, Model
 from partgraph.detection.outline import Outliner
+from partgraph.detection.palette import coloured_shares
+from partgraph.detection.rivals import kindred, layers
 from partgraph.detection.scoring import USUAL_CONFIDENCE, outline_odds, structure_odds
 from partgraph.detection.screening import plausible
 from partgraph.detection.selection import covered, rejoined, select, shared_out
 from partgraph.networks.mask_network import MaskNetwork
 
-SAME_FIGURE = 0.4  # Categories whose figures overlap by this IoU see the same objects, and share one foreground score.
 STRANGE = 1.5  # the foreground score lost by what is like no part, such as something in front of the object
 SEASONED = 10  # occurrences; to a model of fewer, much of a true object is strange
 SAME_OUTLINE = 0.88  # IoU from which two candidates are one
@@ -37,6 +37,8 @@ SETTLED = structure_odds(0.85, 0)  # A piece of figure that matches this well ne
 SCRAPS = 0.1  # and nor does the rest, if it is under this share of the figure.
 PROMPTS, BOXES = 32, 8  # points for a whole figure, and boxes in each of two rounds
 NUDGE = 0.25  # the foreground score that a chosen candidate adds, and that is taken from all else
+PRESENT = 0.35  # the foreground score that a category has to give some leaf, to be looked for
+TINGED = 0.2  # the share of a leaf that needs a category's colours, where those are trusted
 FAINT = 0.25  # A second figure lies this much lower. What is found in it alone also scores under this.
 
 
@@ -64,14 +66,14 @@ class Judge:
         confidence = vouched.max(axis=1, initial=0)
         unasked = members & ~stacked(leaves, [guess.inside for guess in ranked]).any(axis=0)
         confidence = np.maximum(confidence, USUAL_CONFIDENCE * (unasked @ leaves.area > area / 2))
-        large = area >= SMALLEST_OBJECT * leaves.area.sum()
+        large = area >= SMALLEST_OBJECT
         kept = np.flatnonzero(large & ((members & self.figure) @ leaves.area > area / 2))
         kept = kept[distinct(leaves, members[kept], SAME_OUTLINE)]
         members, area = members[kept], area[kept]
         outline = members[:, leaves.edges[:, 0]] != members[:, leaves.edges[:, 1]]
         length, through = (outline @ np.array([leaves.border, leaves.border * self.figure[leaves.edges].all(1)]).T).T
         foreground = members @ (self.foreground * leaves.area) / area
-        odds = outline_odds(confidence[kept], foreground, through / (length + 1), area / leaves.area.sum())
+        odds = outline_odds(confidence[kept], foreground, through / (length + 1), area)
         found = [self._instance(inside, own) for inside, own in zip(members, odds, strict=True)]
         return [replace(one, guess=self._agreeing(one, ranked)) for one in select(leaves, found, self.figure)]
 
@@ -95,27 +97,39 @@ class Judge:
 
 def find_objects(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
     """Return the instances of the models that score at least `least`, the best first."""
-    if not (models := plausible(scene, models, least)):
-        return []
-    outliner, foreground = Outliner(scene.leaves), foreground_of(scene, models)
-    found = divide(scene, models, foreground, outliner, network)
-    instances = found.instances
-    if least < FAINT:
-        faint = outliner(foreground + FAINT)
-        apart = [piece for piece in large_pieces(scene.leaves, faint) if not (piece & found.figure).any()]
-        weak = Judge(scene, models, foreground, faint).chosen(apart, [])
-        instances = instances + [replace(one, whole=logit(FAINT * expit(one.whole))) for one in weak]
-    return sorted((one for one in instances if one.score >= least), key=lambda one: -one.score)
+    faint = min(PRESENT, 0.5 - FAINT) if least < FAINT else PRESENT
+    models = [model for model in plausible(scene, models, least) if belief(model.weights, scene).max() > faint]
+    found = [
+        replace(one, layer=layer)
+        for layer, own in enumerate(layers(models) if models else [])
+        for one in _in_layer(scene, own, network, least)
+    ]
+    found = [one for one in found if one.score >= least]
+    nested = any(one.layer for one in found)
+    return select(scene.leaves, found) if nested else sorted(found, key=lambda one: -one.score)
+
+
+def _in_layer(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
+    foreground, by_colour = foreground_of(scene, models), all(model.colours is not None for model in models)
+    outliner = (lambda scores: scores > 0.5) if by_colour else Outliner(scene.leaves)
+    found = divide(scene, models, foreground, outliner, None if by_colour else network)  # It takes leaves for plants.
+    if least >= FAINT:
+        return found.instances
+    faint = outliner(foreground + FAINT)
+    apart = [piece for piece in large_pieces(scene.leaves, faint) if not (piece & found.figure).any()]
+    weak = Judge(scene, models, foreground, faint).chosen(apart, [])
+    return found.instances + [replace(one, whole=logit(FAINT * expit(one.whole))) for one in weak]
 
 
 def foreground_of(scene: Scene, models: Sequence[Model]) -> Array:
     """Return (leaves,) about 1 where any of the models sees figure, and 0 on the ground."""
-    figures = np.array([belief(model.weights, scene) > 0.5 for model in models])
-    count, group = connected_components(ious(scene.leaves, figures, figures) > SAME_FIGURE, directed=False)
     scores = []
-    for number in range(count):
-        alike = [models[place] for place in np.flatnonzero(group == number)]
-        scores.append(adapted_belief(np.mean([model.weights for model in alike], axis=0), scene))
+    for alike, weights in kindred(models):
+        if all(model.colours is not None for model in alike):
+            shares = coloured_shares(np.mean([model.colours for model in alike], axis=0), scene)
+            scores.append(np.minimum(shares / TINGED / 2, belief(weights, scene) / PRESENT).clip(0, 1))
+            continue
+        scores.append(adapted_belief(weights, scene))
         if sum(model.parts.union.occurrences for model in alike) >= SEASONED and all(m.parts.cored for m in alike):
             scores[-1] -= STRANGE * strangeness(scene, np.concatenate([model.parts.cores for model in alike]))
     return np.max(scores, axis=0)
@@ -125,7 +139,7 @@ def divide(
     scene: Scene,
     models: Sequence[Model],
     foreground: Array,
-    outliner: Outliner,
+    outliner: Callable[[Array], Array],
     network: MaskNetwork | None,
     guesses: Sequence[Guess] = (),
 ) -> Division:

@@ -12,6 +12,7 @@ from partgraph.detection.candidates import shared_area, stacked
 from partgraph.detection.model import Instance
 
 CLASH = 0.35  # Two candidates cannot both be chosen if they share this much of the smaller.
+SAME = 0.8  # One that may lie within the other clashes only if they share this much of the larger.
 AREA_POWER = 0.75  # Under 1, so that two objects beat the pair that they form; over 0, so that crumbs do not beat one.
 DOUBT = 2.5  # log-odds that are taken off, so that a good candidate is worth more than a fair one
 TRIED = 25  # candidates, the worthiest, that are tried in place of what they clash with
@@ -26,8 +27,14 @@ def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array | bool 
     common = shared_area(leaves, members, members)
     area, odds = common.diagonal(), np.array([(one.whole - DOUBT, one.match.kind) for one in candidates]).reshape(-1, 2)
     worth = ((members & figure) @ leaves.area) ** AREA_POWER * expit(odds).prod(axis=1)
-    chosen = packing(worth, common > CLASH * np.minimum(area, area[:, None]))
+    layer = np.array([one.layer for one in candidates])
+    chosen = packing(worth, clashes(common / area[:, None], layer))
     return sorted((candidates[place] for place in chosen), key=lambda one: -one.score)
+
+
+def clashes(shares: Array, layer: Array) -> Array:
+    """Return which pairs cannot both be objects, given the share of each row that lies on each column."""
+    return np.where(layer == layer[:, None], np.maximum(shares, shares.T) > CLASH, np.minimum(shares, shares.T) > SAME)
 
 
 def packing(worth: Array, clash: Array) -> list[int]:

@@ -20,6 +20,7 @@ class Subgraph:
     members: Array  # (nodes, leaves) bool
     regions: Array  # (nodes, 2) as in `Occurrence`
     levels: Array  # (nodes, 2) whether each is in the coarse level, and in the fine one
+    close_up: tuple[Scene, Array] | None = None  # the closer view that the graph is from, and its leaves there
 
     @property
     def inside(self) -> Array:

@@ -17,10 +17,10 @@ TO_XYZ = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169],
 WHITE = np.array([[0.95047], [1], [1.08883]])  # D65
 
 
-def working_copy(pixels: Array) -> Array:
+def working_copy(pixels: Array, count: int = WORKING_PIXELS) -> Array:
     """The photo at the size at which its leaves are found."""
-    columns, rows = fitted(pixels.shape, WORKING_PIXELS)
-    size = [int(np.clip(side, SEED_STEP, WORKING_PIXELS // SEED_STEP)) for side in (columns, rows)]
+    columns, rows = fitted(pixels.shape, count)
+    size = [int(np.clip(side, SEED_STEP, count // SEED_STEP)) for side in (columns, rows)]
     return np.asarray(Image.fromarray(pixels).resize((size[0], size[1]), Image.Resampling.BICUBIC))
 
 

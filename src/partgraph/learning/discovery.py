@@ -109,7 +109,7 @@ def _merit(scene: Scene, salience: Array, members: Array) -> Array:
         members @ leaves.frame,
     )
     contrast = 1 - np.vecdot(unit(scene.pool(members)), unit(scene.pool(surroundings(leaves, members))))
-    fair = (area >= 2 * SMALLEST_OBJECT * leaves.area.sum()) & (2 * framed <= leaves.frame.sum())
+    fair = (area >= 2 * SMALLEST_OBJECT) & (2 * framed <= leaves.frame.sum())
     fair &= held / area > total / leaves.area.sum() * SALIENT
     return fair * held / np.sqrt(area * total) * contrast.clip(0) * (outline / (outline + framed + 1)) ** 2
 

@@ -7,11 +7,12 @@ from functools import reduce
 
 import numpy as np
 
-from partgraph.data.category import Category, Cells, Evidence, FigureGround, Lesson, PartLabels, Union
+from partgraph.data.category import Category, Cells, Details, Evidence, FigureGround, Lesson, Palette, PartLabels, Union
 from partgraph.data.scene import Array, Patches, Scene
 from partgraph.detection.cells import cells_of, packed
 from partgraph.detection.cores import find_cores, with_cores
 from partgraph.detection.figure_ground import figure_shares, with_photo
+from partgraph.detection.palette import with_palette
 from partgraph.detection.part_finder import PartFinder
 from partgraph.detection.part_graph import parts_of
 from partgraph.detection.subgraphs import Subgraph
@@ -20,7 +21,7 @@ from partgraph.learning.taught import draw_examples, identified, labelled_parts,
 
 MOST_LOOKALIKES = 512  # The latest are kept.
 SAMPLE = 64  # occurrences whose cells a model keeps, at 30 kB each
-SAMPLED_IN_PHOTO = 4  # those that one photo offers
+SAMPLED_IN_PHOTO = 8  # those that one photo offers
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Finding:
     occurrences: list[Subgraph]
     lesson: Lesson | None = None
     parts: PartLabels | None = None
+    details: Details | None = None
+    palette: Palette | None = None
 
 
 def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, list[Evidence]]:
@@ -64,15 +67,17 @@ def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, lis
             figure_shares(scene, finding.figure),
             tuple(occurrences),
             lesson=finding.lesson,
-            cells=sampled_cells(scene, [found.inside for found in finding.occurrences]),
+            cells=sampled_cells(_seen(finding)),
             parts=finding.parts,
             taught_as={name: category.taught_as[name] for name in finding.parts.names} if finding.parts else {},
             examples=pooled(examples, {}),
+            details=finding.details,
+            palette=finding.palette,
         )
         evidence.append(item)
         sums = _with_lookalikes(with_photo(sums, scene.patches, item), item)
     union = establish(union, taught)
-    cores = find_cores(union, [(one.scene, [found.inside for found in one.occurrences]) for one in findings], taught)
+    cores = find_cores(union, [_seen(finding) for finding in findings], taught)
     evidence = [replace(item, cores=own) for item, own in zip(evidence, cores, strict=True)]
     grown = replace(category, union=with_cores(union, cores), figure_ground=sums, next_part=next_part)
     return reduce(_with_samples, evidence, grown), evidence
@@ -103,15 +108,25 @@ def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: I
         sums = with_photo(sums, patches, item, sign=-1)
     blank = Union.blank(union.ids[:1], union.descriptors.shape[1])
     emptied = replace(
-        category, union=blank, sample=(), examples=None, figure_ground=replace(sums, lookalikes=sums.lookalikes[:0])
+        category,
+        union=blank,
+        sample=(),
+        examples=None,
+        figure_ground=replace(sums, lookalikes=sums.lookalikes[:0], palette=None),
     )
     return refold(emptied, ((item, None) for item in rest), union.ids[union.established].tolist())
 
 
-def sampled_cells(scene: Scene, outlines: Sequence[Array]) -> tuple[Cells, ...]:
-    """Return the packed cells of a photo's largest occurrences; none if it has no descriptors."""
-    largest = sorted(outlines, key=lambda inside: -scene.leaves.area @ inside)[:SAMPLED_IN_PHOTO]
-    return tuple(packed(cells_of(scene, inside)[0]) for inside in largest if scene.patches.tokens.size)
+def sampled_cells(objects: Sequence[tuple[Scene, Array]]) -> tuple[Cells, ...]:
+    """Return the packed cells of some of a photo's occurrences, of all sizes; none if it has no descriptors."""
+    ranked = sorted(objects, key=lambda seen: -seen[0].patches_in(seen[1]) / seen[0].density)
+    chosen = [ranked[n] for n in np.linspace(0, len(ranked) - 1, min(len(ranked), SAMPLED_IN_PHOTO), dtype=int)]
+    return tuple(packed(cells_of(scene, inside)[0]) for scene, inside in chosen if scene.patches.tokens.size)
+
+
+def _seen(finding: Finding) -> list[tuple[Scene, Array]]:
+    """Each occurrence in the scene that shows it best."""
+    return [found.close_up or (finding.scene, found.inside) for found in finding.occurrences]
 
 
 def with_cells(sample: Sequence[Cells], evidence: Iterable[Evidence]) -> tuple[Cells, ...]:
@@ -145,4 +160,5 @@ def _recogniser(category: Category) -> Callable[[Scene, Array], dict[int, Array]
 def _with_lookalikes(sums: FigureGround, evidence: Evidence) -> FigureGround:
     if evidence.lesson is None:
         return sums
+    sums = replace(sums, palette=with_palette(sums.palette, evidence.palette))
     return replace(sums, lookalikes=np.concatenate([sums.lookalikes, evidence.lesson.lookalikes])[-MOST_LOOKALIKES:])

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
-from partgraph.data.annotations import Annotation
+from partgraph.data.annotations import Annotation, Size
 from partgraph.data.category import PartLabels
 from partgraph.data.mask import Mask
-from partgraph.data.scene import Array, Leaves
+from partgraph.data.scene import WHOLE_PHOTO, Array, Leaves
 from partgraph.data.text import valid_name
+
+type Shape = Mask | tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,12 @@ class Marks:
     boxes: Array  # (objects, leaves) bool: the boxes of those that have none
     wrong: Array  # (things, leaves) bool: what was taken for the category, and is not
     figure: Array  # the share of each leaf that is under a mask
-    others: Array  # bool: objects of other categories and boxes of crowds, which are neither figure nor ground
-    empty: bool  # whether the photo has none of the category
+    others: Array  # bool: the boxes of crowds, which are neither figure nor ground
+    empty: bool  # whether the photo has no labelled object at all
+    size: Size  # the photo's full size
+    masks: tuple[Mask | None, ...]  # of each of the objects, if it is as it was given
+    own: Sequence[Annotation]
+    foreign: Sequence[Annotation]  # of other categories
     parts: PartLabels | None = None
 
 
@@ -38,16 +43,12 @@ def mark(
     complete: bool = True,
 ) -> Marks:
     """Return the marks of a category's `own` labels. `size` is the photo's full size, in which the annotations are."""
-    shares = np.array([_cover(leaves, size, item.mask or item.box) for item in own]).reshape(-1, len(leaves))
+    shares = covers(leaves, size, [item.mask or item.box for item in own])
     masked, single = (
         np.array(flags, bool) for flags in ([a.mask is not None for a in own], [not a.crowd for a in own])
     )
-    inside = _mostly(shares)
-    not_it, foreign = (
-        np.array([_cover(leaves, size, shape) > 0.5 for shape in shapes], bool).reshape(-1, len(leaves))
-        for shapes in (wrong, [item.mask or item.box for item in others])
-    )
-    marked, present = inside.any(axis=0), inside.any(axis=1)
+    inside, not_it = largely(shares), covers(leaves, size, wrong) > 0.5
+    present = inside.any(axis=1)
     said = [(a.box, a.mask and a.mask.counts, a.crowd) for a in own], len(others), [m.counts for m in wrong], complete
     named = [[(name, mask.counts) for name, mask in item.parts] for item in own]
     return Marks(
@@ -57,8 +58,12 @@ def mark(
         inside[~masked & single & present],
         not_it[not_it.any(axis=1)],
         np.minimum(shares[masked].sum(axis=0), 1),
-        (foreign.any(axis=0) & ~marked) | inside[~masked & ~single].any(axis=0),
-        not own,
+        inside[~masked & ~single].any(axis=0),
+        not own and not others,
+        size,
+        tuple(item.mask for item, kept in zip(own, masked & single & present, strict=True) if kept),
+        own,
+        others,
         _parts(leaves, size, own, inside) if any(named) else None,
     )
 
@@ -69,31 +74,35 @@ def _parts(leaves: Leaves, size: tuple[int, int], own: Sequence[Annotation], ins
     for item, outline in zip(own, inside, strict=True):
         if not item.parts:
             continue
-        shares = np.array([_cover(leaves, size, mask) for _, mask in item.parts]) * outline
+        shares = covers(leaves, size, [mask for _, mask in item.parts]) * outline
         divided = (shares.sum(axis=0) > 0.5) & (shares == shares.max(axis=0))
-        for (name, _), mask in zip(item.parts, _mostly(shares) | divided, strict=True):
+        for (name, _), mask in zip(item.parts, largely(shares) | divided, strict=True):
             masks[name] = masks.get(valid_name(name), False) | mask
     within = inside[[bool(item.parts) for item in own]].any(axis=0)
     return PartLabels(tuple(masks), np.array(list(masks.values())), within)
 
 
-def _mostly(shares: Array) -> Array:
-    """The leaves that each shape mostly covers. A tiny shape keeps one leaf."""
+def largely(shares: Array) -> Array:
+    """Return the leaves that each shape covers mostly. A tiny one keeps the leaf that it covers most."""
     return shares >= np.minimum(shares.max(axis=1, keepdims=True), 0.5).clip(1e-6)
 
 
-def _cover(leaves: Leaves, size: tuple[int, int], shape: Mask | tuple[float, float, float, float]) -> Array:
-    """(leaves,) the share of each that a mask or a box covers."""
-    height, width = leaves.labels.shape
-    if isinstance(shape, Mask):
-        pixels = np.asarray(
-            Image.fromarray(shape.to_array()).convert("L").resize((width, height), Image.Resampling.BOX)
-        )
-        pixels = pixels / 255
-    else:
-        across, down = (
-            np.diff(np.clip(np.linspace(0, full, count + 1), start, start + length)) * count / full
-            for full, count, start, length in zip(size, (width, height), shape[:2], shape[2:], strict=True)
-        )
-        pixels = np.outer(down, across)
-    return np.bincount(leaves.labels.ravel(), pixels.ravel(), len(leaves)) / leaves.area
+def covers(leaves: Leaves, size: Size, shapes: Sequence[Shape], window: Array = WHOLE_PHOTO) -> Array:
+    """Return (shapes, leaves): the share of each leaf of a window that a mask or a box covers."""
+    planes = (drawn(shape, window[:, ::-1] * size, leaves.labels) for shape in shapes)
+    found = [np.bincount(leaves.labels.ravel(), plane.ravel(), len(leaves)) for plane in planes]
+    return np.reshape(found, (-1, len(leaves))) / leaves.area
+
+
+def drawn(shape: Shape, frame: Array, like: Array) -> Array:
+    """Return the share that a mask or a box covers of each pixel of an array, which lies between two corners."""
+    box, table = (shape.box, shape.crop()) if isinstance(shape, Mask) else (shape, np.ones((1, 1), bool))
+    for axis, count in enumerate(like.shape[:2]):  # Running sums, interpolated at the pixels' edges, give each its own.
+        start, length, (low, high) = box[1 - axis], max(box[3 - axis], 1e-9), frame[:, 1 - axis]
+        cells = table.shape[axis]
+        table = np.cumulative_sum(table, axis=axis, dtype=np.float32, include_initial=True)
+        at = ((np.linspace(low, high, count + 1) - start) / length).clip(0, 1) * cells
+        below, above = table.take(np.floor(at).astype(int), axis), table.take(np.ceil(at).astype(int), axis)
+        table = np.diff(below + (above - below) * np.expand_dims(np.float32(at % 1), 1 - axis), axis=axis)
+        table *= length / max(cells, 1) * count / (high - low)
+    return table.clip(0, 1)

@@ -13,11 +13,13 @@ from partgraph.data.category import (
     Category,
     Cells,
     Cores,
+    Details,
     Evidence,
     Examples,
     FigureGround,
     Lesson,
     Occurrence,
+    Palette,
     PartLabels,
     Union,
 )
@@ -27,7 +29,15 @@ from partgraph.errors import StoreError
 from partgraph.store.engine import Transaction
 
 JPEG_QUALITY = 92
-OPTIONAL = {"exemplar": Exemplar, "lesson": Lesson, "cores": Cores, "examples": Examples}  # fields of evidence
+# The fields of evidence that may be None.
+OPTIONAL = {
+    "exemplar": Exemplar,
+    "lesson": Lesson,
+    "cores": Cores,
+    "examples": Examples,
+    "details": Details,
+    "palette": Palette,
+}
 
 
 def load(tx: Transaction, pgid: str) -> bytes:
@@ -135,6 +145,7 @@ def unpack_closure(blob: bytes) -> tuple[Closure, list[str]]:
 def pack_model(category: Category) -> bytes:
     """Not compressed: sums shrink little, and a search may read a hundred models."""
     arrays = vars(category.union) | vars(category.figure_ground) | _cell_arrays(category.sample)
+    arrays |= _prefixed("palette", arrays.pop("palette"))
     if category.taught_as:
         arrays |= {"taught_as": _as_array(sorted(category.taught_as.items()))}
     np.savez(buffer := io.BytesIO(), **arrays, **_prefixed("examples", category.examples))
@@ -146,6 +157,7 @@ def unpack_model(blob: bytes) -> tuple[Union, FigureGround]:
     arrays = dict(_unpack(blob))
     arrays.setdefault("lookalikes", arrays["descriptors"][:0])  # Format 1 has none,
     arrays.setdefault("cores", np.zeros((len(arrays["ids"]), len(arrays["moment"]))))  # and format 2 has no cores.
+    arrays["palette"] = _optional(Palette, "palette", arrays)
     union = Union(*(arrays[f.name] for f in fields(Union)))
     return union, FigureGround(*(arrays[f.name] for f in fields(FigureGround)))
 
