@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         Ingested,
         Learned,
         Moved,
+        SelfCheck,
         Texels,
         TexturedArea,
     )
@@ -72,6 +73,7 @@ __all__ = [
     "Progress",
     "QueryError",
     "Resemblance",
+    "SelfCheck",
     "StoreError",
     "Texels",
     "TexturedArea",

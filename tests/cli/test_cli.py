@@ -25,7 +25,7 @@ def test_every_command(address, tmp_path):
 
     toys = write_toys(tmp_path / "toys", range(4))
     assert "Stored 4 new" in run("ingest", toys, "--backbone", "none", "--collection", "c")
-    assert "found in 4 of 4" in run("learn", "--name", "toy", "--collection", "c")
+    assert "learned from 4 of 4" in run("learn", "--name", "toy", "--collection", "c")
     assert "4 instances" in run("detect", toys, "--out", "out", "--save")
     run("rename", "toy", "../7")
     assert run("show", "../7") == "Wrote _7-parts.png.\n"

@@ -118,7 +118,7 @@ def test_the_taxonomy_does_not_depend_on_the_order_of_events():
 
 def test_categories_that_disagree_on_what_holds_what_make_no_cycle():
     claims = {"horse": ("body", "head"), "cow": ("head", "leg"), "goat": ("leg", "body")}
-    sketches = {name: sketch(made(name, {outer: None, inner: outer}).union) for name, (outer, inner) in claims.items()}
+    sketches = {name: sketch(made(name, {outer: None, inner: outer})) for name, (outer, inner) in claims.items()}
     pairs = [
         ((one, here), (other, there), likeness)
         for one, other in permutations(sketches, 2)

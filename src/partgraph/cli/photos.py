@@ -52,6 +52,10 @@ def demo(
     questions.show("coin", out / "coin.png", store)
 
 
+RELIABLE = 0.6  # the share of its own objects that a category has to find, to go without advice
+UNRELIABLE = "Outline more of them, in sharper or closer photos, or give unlike ones categories of their own."
+
+
 @app.command()
 def ingest(
     paths: Photos,
@@ -177,10 +181,14 @@ def learn(
         result = graph.learn(paths or None, name=name, collection=collection, labels=labels)
     for growth in sorted(result.categories, key=lambda growth: natural(growth.category.name)):
         category = growth.category
-        news = [f"found in {growth.showing} of {counted(growth.examined, 'new photo')}"] * bool(growth.examined)
+        news = [f"learned from {growth.showing} of {counted(growth.examined, 'new photo')}"] * bool(growth.examined)
         news += [f"looked again at {counted(growth.revisited, 'photo')}"] * bool(growth.revisited)
         size = f"{counted(category.parts, 'part')} from {counted(category.occurrences, 'occurrence')}"
         print(f"{category.name}: {', and '.join(news) or 'unchanged'}; revision {category.revision} has {size}.")
+        if check := growth.check:
+            objects = f"{check.found} of the {counted(check.objects, 'object')} in {check.photos} of its own photos"
+            advice = "" if check.found >= RELIABLE * check.objects else f" {UNRELIABLE}"
+            print(f"{category.name}: finds {objects}.{advice}")
     finish(result.skipped)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from partgraph.commands import originals
-from partgraph.commands.detect import found_in, model_facts
+from partgraph.commands.detect import model_facts
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.examine import every_category
 from partgraph.commands.ingest import readable
@@ -104,7 +104,7 @@ def _one(
     photo, said = file.read(), labelled[file.name]
     guessed = []
     if detector and backbone and not said.complete:
-        guessed = said.undecided(found_in(detector, backbone, Search(), file, photo).detections)
+        guessed = said.undecided(detector.in_photo(photo, backbone, Search(), file.read).detections)
     objects = (*(Approved.of(label, photo.size) for label in said.labels), *guessed)
     result = PhotoDetections(photo.key, photo.name, photo.size, objects)
     return result, encoder.encode(file, result, photo.pixels, drawn_on(photo.pixels, objects))

@@ -2,19 +2,18 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from partgraph.commands.detector import Detector, Found, Search
+from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
 from partgraph.commands.workspace import Workspace
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.results import Detected
-from partgraph.data.scene import Photo
 from partgraph.data.vocabulary import Level
 from partgraph.drawing.overlay import overlay
 from partgraph.errors import PartgraphError, UnreadablePhotoError
@@ -126,12 +125,6 @@ def _detect(
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)
         encoded = encoder.encode(file, result, photo.pixels, picture)
     return _Outcome(result, encoded, for_store(photo, found.scene) if save else None)
-
-
-def found_in(detector: Detector, backbone: Backbone, search: Search, file: PhotoFile, photo: Photo) -> Found:
-    """What the categories find in the photo that was read from a file."""
-    with room_for(photo.size) if detector.texels else nullcontext():
-        return detector.in_photo(photo, backbone, search, file.in_full(photo) if detector.texels else None)
 
 
 def _save(tx: Transaction, batch: list[_Outcome], searched: dict[str, detections.Searched]) -> None:

@@ -50,6 +50,7 @@ class LabelledPhotos:
     def __init__(self, store: Store, labels: Labels, keys: list[str], read: Ingested | None, name: str | None) -> None:
         stored = store.read(lambda tx: rows.nodes(tx, "Image", pgid=keys))
         self.sizes = {row["pgid"]: (row["width"], row["height"]) for row in stored}
+        self.names = {row["pgid"]: row["name"] for row in stored}
         files = {
             row["pgid"]: [file.path for file in read.copies[row["pgid"]]] if read else [Path(row["name"])]
             for row in stored
@@ -96,4 +97,10 @@ class LabelledPhotos:
     def marks(self, name: str, scene: Scene) -> Marks:
         """What a photo's labels say about one category, on the scene's leaves."""
         own, others = ([a for a in self.objects[scene.key] if (a.category == name) == mine] for mine in (True, False))
-        return mark(scene.leaves, self.sizes[scene.key], own, others)
+        marks = mark(scene.leaves, self.sizes[scene.key], own, others)
+        for label in marks.unseen:
+            where = f"The {name} at {' '.join(f'{side:g}' for side in label.box)} in {self.names[scene.key]}"
+            log.warning("%s covers no pixel of the photo, and teaches nothing.", where)
+        if any(label.crowd for label in own):
+            log.info("A crowd of %s in %s teaches no parts, since it is several objects.", name, self.names[scene.key])
+        return marks

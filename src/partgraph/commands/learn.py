@@ -6,6 +6,7 @@ from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.originals import ingest
 from partgraph.commands.revisit import revisit
 from partgraph.commands.runs import Run
+from partgraph.commands.self_check import self_check
 from partgraph.commands.workspace import Workspace
 from partgraph.data.results import Growth, Learned
 from partgraph.data.text import valid_name
@@ -49,13 +50,14 @@ def learn(
             run.learn_all(keys)
         else:
             run.learn(name, keys)
-    grown = [
-        Growth(summary, run.examined[summary.name], run.showing[summary.name], revisited[summary.name])
-        for summary in store.read(summaries)
-        if summary.occurrences and (wanted is None or summary.name in wanted)
-    ]
-    if not grown:
+    known = [one for one in store.read(summaries) if one.occurrences and (wanted is None or one.name in wanted)]
+    if not known:
         raise NothingToLearnError(_why_nothing(len(keys), labels))
+    checks = self_check(workspace, [one.name for one in known if run.showing[one.name] or revisited[one.name]])
+    grown = [
+        Growth(one, run.examined[one.name], run.showing[one.name], revisited[one.name], checks.get(one.name))
+        for one in known
+    ]
     return Learned(tuple(grown), (*(ingested.skipped if ingested else ()), *(labelled.missing if labelled else ())))
 
 

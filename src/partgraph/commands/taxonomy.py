@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from partgraph.data.category import LearnedCategory
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.matching.regions import RegionGraph
 from partgraph.matching.replicator import Edges
 from partgraph.relations.taxonomy import Node, Sketch, alike, sketch, taxonomy
-from partgraph.store import codec, revisions, rows
+from partgraph.store import categories, rows
 from partgraph.store.categories import sketch_blobs
 from partgraph.store.engine import Row, Transaction
-from partgraph.store.ids import part_id, revision_id, sketch_id
+from partgraph.store.ids import part_id, sketch_id
 from partgraph.store.integrity import is_whole
 from partgraph.store.schema import ALIKE, BESIDE, COMPOSED_OF, KIND_OF, SUB_COMPOSED_OF, Link
 
@@ -111,9 +112,9 @@ def _drawn(
                 | {"support": sum(part["support"] for part in own), "area": sum(areas) / len(areas)}
             )
         links[KIND_OF] += [{"source": part["pgid"], "target": pgid} for part in own]
-    for (parent, child), categories in found.composed.items():
+    for (parent, child), count in found.composed.items():
         link, source = (COMPOSED_OF, parent) if isinstance(parent, str) else (SUB_COMPOSED_OF, ids[parent])
-        links[link].append({"source": source, "target": ids[child], "categories": categories})
+        links[link].append({"source": source, "target": ids[child], "categories": count})
     links[BESIDE] = [{"source": ids[a], "target": ids[b], "strength": mean} for (a, b), mean in found.beside.items()]
     return sorted(nodes, key=lambda row: row["pgid"]), links
 
@@ -122,13 +123,12 @@ def _sketched(tx: Transaction, category: Row) -> bytes | None:
     """The sketch of a Category node's model, as a blob; None if it has no occurrences."""
     if not category["occurrences"]:
         return None
-    head = revisions.revision(tx, category["pgid"], category["revision"])
-    union, _ = codec.unpack_model(codec.load(tx, revision_id(head.category, head.number)))
-    item, buffer = sketch(union, head.part_names), io.BytesIO()
+    model = categories.require(tx, category["name"]).category
+    item, buffer = sketch(model), io.BytesIO()
     graph = item.graph
     np.savez(
         buffer,
-        whole=np.zeros(0) if head.closure or head.texel else union.descriptors[0],
+        whole=model.union.descriptors[0] if isinstance(model, LearnedCategory) else np.zeros(0),
         numbers=np.stack([item.ids, item.support, item.parent]).astype(np.int64),
         looks=np.column_stack([graph.area, graph.properties, graph.descriptors]).astype(np.float32),
         edges=np.stack([item.neighbours, *vars(graph.edges).values()]).astype(np.float32),

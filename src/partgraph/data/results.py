@@ -22,11 +22,21 @@ class Ingested:
 
 
 @dataclass(frozen=True)
+class SelfCheck:
+    """How a category did on some of the photos that it learned from."""
+
+    photos: int
+    objects: int  # that it learned from in them
+    found: int  # of those, that `detect` reports
+
+
+@dataclass(frozen=True)
 class Growth:
     category: CategorySummary
     examined: int  # photos that it had not seen before
     showing: int  # those of them that showed it
     revisited: int = 0  # photos that it learned again, since it had been corrected
+    check: SelfCheck | None = None  # if it changed
 
 
 @dataclass(frozen=True)

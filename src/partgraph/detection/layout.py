@@ -22,6 +22,8 @@ from partgraph.matching.replicator import Edges, match
 
 CENTRING = 0.7  # of an object's mean token, which is taken from its tokens so that they tell parts and not kinds
 ROUNDS = 4  # of k-means, from the parts' cores
+FEWEST_PARTS = 8  # of a layout. A varied category establishes few, and with one part any outline would match.
+STRANGE = 0.9  # the quantile of distance from which further parts start; the very farthest cells are noise
 SECOND_BEST = 0.04  # the lead in nearness at which a region's other parts count 1 / e of its nearest
 LEAST_ALIKE = 0.2  # Below this share, a region cannot be the part.
 REACH = 1.5  # radii of gyration; two edges whose lengths differ by so much have no affinity
@@ -91,8 +93,11 @@ def measure_layout(sample: Sequence[Cells], cores: Array) -> Layout:
     plain, area = np.concatenate([one.tokens for one in sample]), np.concatenate([one.area for one in sample])
     tokens, slight = np.concatenate([_centred(one) for one in sample]), np.float32(1e-6)
     prototypes = (cores - CENTRING * (area @ plain) / len(sample)).astype(np.float32)
+    while len(prototypes) < FEWEST_PARTS:  # The cell that is least like any part starts another.
+        distances = (tokens**2).sum(axis=1) / 2 - nearness(tokens, prototypes).max(axis=1)
+        prototypes = np.vstack([prototypes, tokens[np.argsort(distances)[round(STRANGE * (len(tokens) - 1))]]])
     for _ in range(ROUNDS):
-        weights = (nearness(tokens, prototypes).argmax(axis=1) == np.c_[: len(cores)]) * area
+        weights = (nearness(tokens, prototypes).argmax(axis=1) == np.c_[: len(prototypes)]) * area
         prototypes = (weights @ tokens + slight * prototypes) / (weights.sum(axis=1, keepdims=True) + slight)
     split = np.split(weights, np.cumsum([len(one.area) for one in sample[:-1]], dtype=int), axis=1)
     shares = np.array([own.sum(axis=1) for own in split]) + slight

@@ -30,7 +30,7 @@ def with_palette(before: Palette | None, photo: Palette | None) -> Palette | Non
     """Return a category's palette with one more photo, on which it is first tried."""
     if before is None or photo is None:
         return before or (photo and Palette(photo.counts, np.zeros(1)))
-    lead = photo.lead + _iou(*photo.counts, _chances(before) > 0.5)
+    lead = photo.lead + _iou(photo.counts[0], photo.counts[1], _chances(before) > 0.5)
     return Palette(before.counts + photo.counts, before.lead + lead)
 
 

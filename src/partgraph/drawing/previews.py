@@ -7,10 +7,10 @@ from PIL import Image, ImageDraw, ImageOps
 
 from partgraph.data.detections import Detection, PhotoDetections
 from partgraph.data.drawable import Drawable
-from partgraph.data.mask import Mask, sampled
+from partgraph.data.mask import Mask
 from partgraph.data.results import Evaluation, WithPhotos
 from partgraph.drawing.curve import curve_picture
-from partgraph.drawing.overlay import overlay
+from partgraph.drawing.objects import drawn_on
 from partgraph.drawing.sheet import PALE, font
 
 LONGEST = 800  # pixels of a side
@@ -39,16 +39,7 @@ def preview(photo: PhotoDetections) -> Image.Image:
     scale = min(1, LONGEST / max(photo.size))
     size = max(1, round(photo.size[0] * scale)), max(1, round(photo.size[1] * scale))
     picture = Image.fromarray(photo.file.read().pixels).resize(size) if photo.file else Image.new("RGB", size, PALE)
-    owners, parts = np.zeros((2, size[1], size[0]), np.int32)
-    shown = []
-    for found in photo.detections:
-        if (inside := sampled(found.mask, owners) & (owners == 0)).any():
-            shown.append(found)
-            owners[inside] = len(shown)
-            level = sorted([*found.missing, *(part.name for part in found.parts)])
-            for part in found.parts:
-                parts[sampled(part.mask, owners)] = level.index(part.name)
-    return overlay(np.asarray(picture), shown, owners, parts)
+    return drawn_on(np.asarray(picture), photo.detections)
 
 
 def contact_sheet(photos: Sequence[PhotoDetections]) -> Image.Image:

@@ -107,13 +107,8 @@ def unfold(category: Category, gone: Iterable[tuple[Evidence, Patches]], rest: I
     for item, patches in gone:
         sums = with_photo(sums, patches, item, sign=-1)
     blank = Union.blank(union.ids[:1], union.descriptors.shape[1])
-    emptied = replace(
-        category,
-        union=blank,
-        sample=(),
-        examples=None,
-        figure_ground=replace(sums, lookalikes=sums.lookalikes[:0], palette=None),
-    )
+    sums = replace(sums, lookalikes=sums.lookalikes[:0], palette=None)
+    emptied = replace(category, union=blank, sample=(), examples=None, figure_ground=sums)
     return refold(emptied, ((item, None) for item in rest), union.ids[union.established].tolist())
 
 

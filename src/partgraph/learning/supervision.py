@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Marks:
     masks: tuple[Mask | None, ...]  # of each of the objects, if it is as it was given
     own: Sequence[Annotation]
     foreign: Sequence[Annotation]  # of other categories
+    unseen: Sequence[Annotation]  # those of `own` that cover no pixel of the photo
     parts: PartLabels | None = None
 
 
@@ -64,6 +66,7 @@ def mark(
         tuple(item.mask for item, kept in zip(own, masked & single & present, strict=True) if kept),
         own,
         others,
+        list(compress(own, ~present)),
         _parts(leaves, size, own, inside) if any(named) else None,
     )
 
@@ -84,7 +87,7 @@ def _parts(leaves: Leaves, size: tuple[int, int], own: Sequence[Annotation], ins
 
 def largely(shares: Array) -> Array:
     """Return the leaves that each shape covers mostly. A tiny one keeps the leaf that it covers most."""
-    return shares >= np.minimum(shares.max(axis=1, keepdims=True), 0.5).clip(1e-6)
+    return shares >= np.minimum(shares.max(axis=1, keepdims=True), 0.5).clip(1e-9)
 
 
 def covers(leaves: Leaves, size: Size, shapes: Sequence[Shape], window: Array = WHOLE_PHOTO) -> Array:

@@ -6,15 +6,15 @@ functions of the categories as they are now, so the taxonomy does not depend on 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
 
-from partgraph.data.category import Union, select
+from partgraph.data.category import Category, select
 from partgraph.data.scene import Array
-from partgraph.detection.part_graph import part_graph
+from partgraph.detection.part_graph import parts_of
 from partgraph.matching.regions import RegionGraph, likeness, match_objects, union_graph
 
 SHARED = 0.56  # likeness of two parts of one kind; unrelated things stay under 0.5, and related ones reach 0.6 to 0.9
@@ -43,9 +43,9 @@ class Taxonomy:
     beside: dict[tuple[int, int], float]  # mean neighbour strength
 
 
-def sketch(union: Union, named: Collection[int] = ()) -> Sketch:
+def sketch(category: Category) -> Sketch:
     """The few parts of a category that the taxonomy compares, as a graph."""
-    parts = part_graph(union, named)
+    parts = parts_of(category)
     kept = parts.levels["coarse"] | parts.levels["fine"] | (np.arange(len(parts.union)) == 0)
     union, place = select(parts.union, kept), np.cumsum(kept) - 1
     return Sketch(
