@@ -88,6 +88,7 @@ def test_agreement_with_pycocotools_and_scikit_learn():
     judge = COCOeval(COCO("truth.json"), COCO("found.json"), "segm")
     judge.evaluate(), judge.accumulate(), judge.summarize()
     assert [figures[name] for name in ("ap", "ap50", "ap75")] == pytest.approx(judge.stats[:3], abs=1e-4)
+    assert figures["ap_small"] == pytest.approx(judge.stats[3], abs=1e-4) and "ap_medium" not in figures
 
     pairs = []
     for name in truth:
@@ -106,6 +107,16 @@ def test_agreement_with_the_reference_scorer(shared, names):
     files = [dataset(*pair) for pair in zip(["truth.json", "found.json"], scattered(1, names), strict=True)]
     expected, figures = runpy.run_path(shared / "score.py")["score"](*files), PartGraph().evaluate(*files).figures
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=6e-4)
+
+
+def test_average_precision_by_size():
+    small, medium = box(0), box(40, 0, 40, 40)
+    files = (
+        dataset("truth.json", {"a.png": [("cat", small, 1), ("cat", medium, 1)]}),
+        dataset("found.json", {"a.png": [("cat", medium, 1)]}),
+    )
+    figures = PartGraph().evaluate(*files).figures
+    assert (figures["ap_small"], figures["ap_medium"], "ap_large" in figures) == (0, 1, False)
 
 
 def test_truth_in_other_formats_and_nothing_found():

@@ -92,6 +92,18 @@ def test_two_touching_objects_come_out_as_two(horses):
     assert all(max(iou(mask, truth) for _, mask in found) > 0.75 for truth in truths)
 
 
+@pytest.mark.parametrize(
+    ("size", "places"),
+    [((2400, 1800), [(1130, 850), (1290, 880), (2240, 1680)]), ((1500, 125), [(15 + 165 * n, 5) for n in range(9)])],
+    ids=["sheet", "strip"],
+)
+def test_small_objects_in_a_large_photo_come_out_once_and_whole(horses, size, places):
+    photo, truths = scene(*((horse(seed), place) for seed, place in enumerate(places, 10)), size=size)
+    found = outlines(horses, photo)
+    assert len(found) == len(places)
+    assert all(max(iou(mask, truth) for _, mask in found) > 0.75 for truth in truths)
+
+
 def test_an_object_with_its_parts_shuffled_scores_below_a_whole_one(horses):
     whole = np.asarray(horse(8))
     back, middle, front = np.array_split(whole, 3, axis=1)

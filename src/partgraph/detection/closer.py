@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 import numpy as np
 from scipy import ndimage
@@ -16,10 +17,13 @@ from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
 HINT = 0.4  # the foreground score of a patch at which something may be there,
 HINT_SCORE = 0.01  # and the threshold at which categories are screened for that
-TELLING_PIXELS = 5000  # of the photo, that something needs to be looked at for a model of large objects
+TELLING_PIXELS = 1500  # of the photo, that an object needs to be judged by a model of large ones
+BLEEDING = 2.5  # times its area, that so small an object seems to have before it is seen closer
 SMALLER = 0.5  # Objects may have this share of the area of a category's small occurrences.
 THICK = 2.5  # What has more than so many times the square of its thickness may be several objects in a row.
 CUT = 0.08  # of the root of its area: an instance with so many pixels on a window's edge goes on beyond it
+WIDER = 0.25  # of its extent, that it is then taken to go on for
+CUT_ODDS = 1.0  # the log-odds that it loses if no view shows it whole
 ROUNDS = 3  # Each looks at what the one before found small, or cut.
 
 
@@ -31,34 +35,32 @@ def look_closer(
     search: Callable[[Scene], list[Instance]],
 ) -> list[Instance]:
     """Return the instances of a photo, given those of its whole `scene`. A closer view overrules one before it."""
-    kept, taken, wanted = list(instances), list[Shot](), _doubts(camera, scene, instances, models(scene))
+    kept, cut, taken = list(instances), list[Instance](), list[Shot]()
+    wanted = _doubts(camera, scene, instances, models(scene))
     for _ in range(ROUNDS):
-        shots, wanted, cut = (
-            camera.planned([shot for shot in wanted if not any(other.serves(shot) for other in taken)]),
-            [],
-            [],
-        )
-        taken += shots
+        shots, wanted = camera.planned([shot for shot in wanted if not any(one.serves(shot) for one in taken)]), []
         kept = [one for one in kept if not any(_overrules(camera, shot, one) for shot in shots)]
-        for shot in shots:
-            found = search(view := camera.view(shot))
-            cut += [(shot, one) for one in found if _is_cut(one)]
-            kept += [one for one in found if not _is_cut(one)]
-            wanted += _doubts(camera, view, found, models(view), TELLING_PIXELS)
-        for shot, one in cut:
-            if one.score >= THRESHOLD and all(_share(one, other) < CLASH for other in kept):
-                box = one.scene.box(one.inside)
-                again = camera.around(box + np.ptp(box, axis=0) * [[-0.25], [0.25]], shot.density)
-                wanted.append(replace(again, density=again.density * min(1, MOST_PATCHES / again.patches)))
-    return _best(kept) if taken else kept
+        for view in map(camera.view, shots):
+            found = [one for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))]
+            kept += filterfalse(_is_cut, found)
+            cut += filter(_is_cut, found)
+            wanted += _doubts(camera, view, found, models(view))
+        cut = [one for one in cut if all(_share(one, other) < CLASH for other in kept if other.layer == one.layer)]
+        wanted += [_wider(camera, one) for one in cut if one.score >= THRESHOLD]
+        taken += shots
+    return _best(kept + [replace(one, whole=one.whole - CUT_ODDS) for one in cut]) if taken else kept
 
 
-def _doubts(
-    camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model], telling: float = 0
-) -> list[Shot]:
+def _wider(camera: Camera, one: Instance) -> Shot:
+    """A view that may show the whole of what another has cut."""
+    box = one.scene.box(one.inside)
+    shot = camera.around(box + np.ptp(box, axis=0) * [[-WIDER], [WIDER]], one.scene.density)
+    return replace(shot, density=shot.density * min(1, MOST_PATCHES / shot.patches))
+
+
+def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Shot]:
     """The views of the small instances, and of what is faintly like a category and belongs to none."""
     grid, size = scene.patches.salience.shape, np.ptp(scene.window, axis=0)
-    pixels = camera.detail * size.prod() / scene.patches.salience.size  # in a patch
     things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances]
     for model in models:
         explained = covered(scene.leaves, [one for one in instances if not holds(one.model, model)]) @ scene.spread > 0
@@ -73,9 +75,14 @@ def _doubts(
     shots = [
         camera.closer(scene, box, count)
         for model, box, count in things
-        if count * pixels >= max(telling, min(TELLING_PIXELS, SMALLER * model.small_size * camera.detail))
+        if _telling(camera, model, scene, count, BLEEDING)
     ]
     return [shot for shot in shots if shot]
+
+
+def _telling(camera: Camera, model: Model, scene: Scene, patches: float, bleeding: float = 1) -> bool:
+    """Whether something has pixels enough to be judged by any model, or this one knows objects nearly as small."""
+    return patches / scene.density >= min(bleeding * TELLING_PIXELS / camera.detail, SMALLER * model.small_size)
 
 
 def _overrules(camera: Camera, shot: Shot, one: Instance) -> bool:

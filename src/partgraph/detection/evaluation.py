@@ -147,11 +147,14 @@ def _average_precision(cases: Sequence[Case], paired: dict[str, str]) -> tuple[d
         truth = dataset((case.truth for case in cases), dict(zip(names, names, strict=True)))
         judge = COCOeval(truth, dataset((case.found for case in cases), paired), "segm")
         most = max(max(Counter(item.category for item in case.truth).values(), default=0) for case in cases)
-        judge.params.maxDets, judge.params.areaRng = [max(COCO_DETECTIONS, most)], judge.params.areaRng[:1]
+        judge.params.maxDets = [max(COCO_DETECTIONS, most)]
         judge.evaluate()
         judge.accumulate()
     precision = judge.eval["precision"][..., 0, 0]  # by IoU from 0.5 in steps of 0.05, by recall, and by category
     figures = {"ap": precision.mean(), "ap50": precision[0].mean(), "ap75": precision[5].mean()}
+    for place, size in enumerate(judge.params.areaRngLbl[1:], 1):
+        if (own := judge.eval["precision"][..., place, 0]).max() >= 0:  # A category without such objects has -1.
+            figures[f"ap_{size}"] = own[own >= 0].mean()
     return figures, dict(zip(names, precision.mean(axis=(0, 1)), strict=True))
 
 

@@ -108,15 +108,19 @@ class Model:
         learned = select(self.parts.union, ~self.parts.taught)  # Teaching parts does not change the scores.
         self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(learned)
         self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
-        self.colours = trusted(category.figure_ground.palette)
+        self.colours = trusted(category.figure_ground.palette) if category.sample else None
         sizes = [one.share.sum() for one in category.sample] or [1]  # as shares of their photos
         self.small_size, self.usual_size = np.quantile(sizes, [SMALL_QUANTILE, 0.5]).tolist()
         looks = [one.area @ unpacked(one).tokens for one in category.sample] or [self.whole]
-        self._mean_token = np.r_[np.mean(looks, axis=0), 1]
+        self._mean_token = np.mean(looks, axis=0)
 
     def on(self, other: Model) -> float:
         """Return the mean foreground score that it gives to a category's objects."""
-        return float(self.weights @ other._mean_token)
+        return self.belief(other._mean_token)
+
+    def belief(self, token: Array) -> float:
+        """Return the foreground score of a mean token."""
+        return float(self.weights[:-1] @ token + self.weights[-1])
 
 
 @dataclass(frozen=True)

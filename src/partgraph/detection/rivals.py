@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from partgraph.data.scene import Array
 from partgraph.detection.model import Model
 
-HOLDS = 0.7  # of its own foreground score, at least, that a person's model gives to shoes,
+HOLDS = 0.8  # of its own foreground score, at least, that a person's model gives to shoes,
 IS_HELD = 0.7  # and at most, that the shoes' gives to a person. They also have at most this share of a person's area.
 AKIN = 0.15  # of its own foreground score, that a category gives to another's objects if the two share one figure
 

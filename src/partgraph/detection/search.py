@@ -1,7 +1,8 @@
 """Detection (Ahuja and Todorovic, section 5): a figure, candidates within it, one match for each, and a choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,6 +20,7 @@ from partgraph.detection.candidates import (
     prompt_leaves,
     stacked,
 )
+from partgraph.detection.clumps import divided
 from partgraph.detection.cores import strangeness
 from partgraph.detection.figure_ground import adapted_belief, belief
 from partgraph.detection.model import Correspondence, Instance, Model
@@ -32,6 +34,7 @@ from partgraph.networks.mask_network import MaskNetwork
 
 STRANGE = 1.5  # the foreground score lost by what is like no part, such as something in front of the object
 SEASONED = 10  # occurrences; to a model of fewer, much of a true object is strange
+CONTRAST = 0.25  # what its own foreground score adds to a likeness, in the choice among categories
 SAME_OUTLINE = 0.88  # IoU from which two candidates are one
 SETTLED = structure_odds(0.85, 0)  # A piece of figure that matches this well needs no prompt,
 SCRAPS = 0.1  # and nor does the rest, if it is under this share of the figure.
@@ -81,8 +84,9 @@ class Judge:
         if (key := np.packbits(inside).tobytes()) not in self._matched:
             rivals = self.models
             if len(rivals) > 1:
-                look = unit(self.scene.pool(inside[None]))
-                alike = np.array([model.match.likeness(look)[0] for model in rivals])
+                mean = self.scene.pool(inside[None])[0]
+                look = unit(mean[None])
+                alike = np.array([model.match.likeness(look)[0] + CONTRAST * model.belief(mean) for model in rivals])
                 rivals = [rivals[place] for place in np.flatnonzero(alike == alike.max())]
             tried = [(model, model.match(self.scene, inside)) for model in rivals]
             self._matched[key] = max(tried, key=lambda pair: pair[1].kind)
@@ -102,17 +106,23 @@ def find_objects(scene: Scene, models: Sequence[Model], network: MaskNetwork | N
     found = [
         replace(one, layer=layer)
         for layer, own in enumerate(layers(models) if models else [])
-        for one in _in_layer(scene, own, network, least)
+        for _, alike in groupby(sorted(own, key=_thin), _thin)
+        for one in _in_layer(scene, list(alike), network, least)
     ]
     found = [one for one in found if one.score >= least]
-    nested = any(one.layer for one in found)
-    return select(scene.leaves, found) if nested else sorted(found, key=lambda one: -one.score)
+    apart = len({(one.layer, _thin(one.model)) for one in found}) > 1  # What was searched apart has yet to compete.
+    return select(scene.leaves, found) if apart else sorted(found, key=lambda one: -one.score)
+
+
+def _thin(model: Model) -> bool:
+    return model.colours is not None
 
 
 def _in_layer(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
-    foreground, by_colour = foreground_of(scene, models), all(model.colours is not None for model in models)
-    outliner = (lambda scores: scores > 0.5) if by_colour else Outliner(scene.leaves)
-    found = divide(scene, models, foreground, outliner, None if by_colour else network)  # It takes leaves for plants.
+    if _thin(models[0]):
+        return _by_colour(scene, models)
+    foreground = foreground_of(scene, models)
+    found = divide(scene, models, foreground, outliner := Outliner(scene.leaves), network)
     if least >= FAINT:
         return found.instances
     faint = outliner(foreground + FAINT)
@@ -121,14 +131,19 @@ def _in_layer(scene: Scene, models: Sequence[Model], network: MaskNetwork | None
     return found.instances + [replace(one, whole=logit(FAINT * expit(one.whole))) for one in weak]
 
 
+def _by_colour(scene: Scene, models: Sequence[Model]) -> list[Instance]:
+    """A graph cut would drop what is thin, and the mask network takes each leaf of a plant for an object."""
+    filled = coloured_shares(np.mean([model.colours for model in models], axis=0), scene)
+    likely = np.max([belief(weights, scene) for _, weights in kindred(models)], axis=0)
+    figure, usual = (filled > TINGED) & (likely > PRESENT / 2), float(np.mean([model.usual_size for model in models]))
+    outlines = [one for piece in large_pieces(scene.leaves, figure) for one in divided(scene, piece, filled, usual)]
+    return Judge(scene, models, figure * 1.0, figure).chosen(outlines, [])
+
+
 def foreground_of(scene: Scene, models: Sequence[Model]) -> Array:
     """Return (leaves,) about 1 where any of the models sees figure, and 0 on the ground."""
     scores = []
     for alike, weights in kindred(models):
-        if all(model.colours is not None for model in alike):
-            shares = coloured_shares(np.mean([model.colours for model in alike], axis=0), scene)
-            scores.append(np.minimum(shares / TINGED / 2, belief(weights, scene) / PRESENT).clip(0, 1))
-            continue
         scores.append(adapted_belief(weights, scene))
         if sum(model.parts.union.occurrences for model in alike) >= SEASONED and all(m.parts.cored for m in alike):
             scores[-1] -= STRANGE * strangeness(scene, np.concatenate([model.parts.cores for model in alike]))
@@ -139,7 +154,7 @@ def divide(
     scene: Scene,
     models: Sequence[Model],
     foreground: Array,
-    outliner: Callable[[Array], Array],
+    outliner: Outliner,
     network: MaskNetwork | None,
     guesses: Sequence[Guess] = (),
 ) -> Division:

@@ -13,6 +13,7 @@ from partgraph.networks.backbone import PATCH, PATCHES, Backbone, fitted
 
 SMALL = 24  # patches; an object that has fewer is seen too coarsely to be judged, divided or outlined
 AMPLE = 56  # patches that a closer view gives it
+SHORTEST = 20  # patches that a view has across a long strip, which the backbone makes little of as a whole
 LEAST_ZOOM = 1.5  # A view that enlarges less shows nothing new,
 ENOUGH = 0.45  # and one with this share of the patches that something asks for will do for it.
 FINEST_PATCH = 5  # pixels of the photo along a patch; at fewer, the backbone sees the pixels and not the object
@@ -73,8 +74,9 @@ class Camera:
 
     def closer(self, seen: Scene, box: Array, patches: float) -> Shot | None:
         """Return the view of something that had so many patches in a scene, unless none would show more of it."""
-        density = min(seen.density * AMPLE / patches, self.detail / FINEST_PATCH**2)
-        return self.around(box, density) if patches < SMALL and density >= LEAST_ZOOM**2 * seen.density else None
+        across = SHORTEST**2 * max(self.photo.size) / min(self.photo.size)
+        density = min(max(seen.density * AMPLE / patches * (patches < SMALL), across), self.detail / FINEST_PATCH**2)
+        return self.around(box, density) if density >= LEAST_ZOOM**2 * seen.density else None
 
     def around(self, box: Array, density: float) -> Shot:
         """Return the view of a box and its setting."""
