@@ -103,9 +103,8 @@ class Detector:
         instances = look(scene)
         if backbone and scene.patches.tokens.size:
             instances = look_closer(camera, scene, instances, self._hinted, look)
-        detections, owners, parts = render(
-            camera, [one for one in instances if one.whole >= 0 or not search.whole], search.level
-        )
+        instances = [one for one in instances if one.score >= search.threshold and (one.whole >= 0 or not search.whole)]
+        detections, owners, parts = render(camera, instances, search.level)
         if self.texels:
             with room_for(photo.size):
                 detailed = read(MOST_PIXELS) if read and photo.pixels.shape[1::-1] != photo.size else photo

@@ -57,9 +57,7 @@ def ingest(workspace: Workspace, paths: list[Given], collection: str | None, lea
     return Ingested(tuple(copies), len(keys) - len(known), tuple(skipped), copies)
 
 
-def readable[T](
-    mapper: Mapper, work: Callable[[PhotoFile], T], files: Iterable[PhotoFile], skipped: list[str]
-) -> Iterator[T]:
+def readable[F, T](mapper: Mapper, work: Callable[[F], T], files: Iterable[F], skipped: list[str]) -> Iterator[T]:
     """The result of `work` on each file. An unreadable one is named in the log and in `skipped`."""
     for result in mapper(partial(_attempt, work), files):
         if isinstance(result, UnreadablePhotoError):
@@ -69,7 +67,7 @@ def readable[T](
             yield result
 
 
-def _attempt[T](work: Callable[[PhotoFile], T], file: PhotoFile) -> T | UnreadablePhotoError:
+def _attempt[F, T](work: Callable[[F], T], file: F) -> T | UnreadablePhotoError:
     try:
         return work(file)
     except UnreadablePhotoError as error:

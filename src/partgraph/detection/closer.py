@@ -1,6 +1,6 @@
 """Looking again, larger, where a view leaves doubt, and choosing among what all the views found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 
@@ -60,24 +60,24 @@ def _wider(camera: Camera, one: Instance) -> Shot:
 
 def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Shot]:
     """The views of the small instances, and of what is faintly like a category and belongs to none."""
-    grid, size = scene.patches.salience.shape, np.ptp(scene.window, axis=0)
     things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances]
     for model in models:
         explained = covered(scene.leaves, [one for one in instances if not holds(one.model, model)]) @ scene.spread > 0
-        belief = scene.patches.flat @ model.weights[:-1] + model.weights[-1]
-        blobs = ndimage.label((belief > HINT).reshape(grid), np.ones((3, 3)))[0]
-        for number, (rows, columns) in enumerate(ndimage.find_objects(blobs), 1):
-            blob = blobs == number
-            if explained[blob.ravel()].mean() < 0.5:
-                thickness = 2 * ndimage.distance_transform_edt(np.pad(blob[rows, columns], 1)).max()
-                corners = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) / grid
-                things.append((model, scene.window[0] + corners * size, min(blob.sum(), THICK * thickness**2)))
-    shots = [
-        camera.closer(scene, box, count)
-        for model, box, count in things
-        if _telling(camera, model, scene, count, BLEEDING)
-    ]
-    return [shot for shot in shots if shot]
+        things += [(model, box, count) for box, count in _hints(scene, model, explained)]
+    telling = [(box, count) for model, box, count in things if _telling(camera, model, scene, count, BLEEDING)]
+    return list(filter(None, (camera.closer(scene, box, count) for box, count in telling)))
+
+
+def _hints(scene: Scene, model: Model, explained: Array) -> Iterator[tuple[Array, float]]:
+    """The box of each connected set of patches that is like a category, and the patches of one object in it."""
+    grid = scene.patches.salience.shape
+    belief = scene.patches.flat @ model.weights[:-1] + model.weights[-1]
+    blobs = ndimage.label((belief > HINT).reshape(grid), np.ones((3, 3)))[0]
+    for number, (rows, columns) in enumerate(ndimage.find_objects(blobs), 1):
+        if explained[(blob := blobs == number).ravel()].mean() < 0.5:
+            thickness = 2 * ndimage.distance_transform_edt(np.pad(blob[rows, columns], 1)).max()
+            corners = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) / grid
+            yield scene.in_photo(corners), min(blob.sum(), THICK * thickness**2)
 
 
 def _telling(camera: Camera, model: Model, scene: Scene, patches: float, bleeding: float = 1) -> bool:
