@@ -3,21 +3,36 @@
 import re
 from contextlib import contextmanager
 
+import pytest
+
+NEWS = ".notice[role=status]"
+
+on_plain, on_nothing = (pytest.mark.parametrize("store", [name], indirect=True) for name in ("plain", None))
+
+
+def new_tab(browser):
+    """It is small and still, since it is drawn without a graphics card."""
+    return browser.new_page(viewport={"width": 1100, "height": 680}, reduced_motion="reduce")
+
 
 @contextmanager
-def opened(browser, viewer):
-    """A tab with `open(place)`. It fails on a script error, or on a request to another address."""
-    faults, page = [], browser.new_page(reduced_motion="reduce")
-    own = (f"http://127.0.0.1:{viewer.port}/{viewer.token}/", viewer.address, "data:")
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.accept()))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+def opened(page, viewer):
+    """The tab, with `open(place)`. It fails on a script error, or on a request to another address."""
+    faults, own = [], (f"http://127.0.0.1:{viewer.port}/{viewer.token}/", viewer.address, "data:")
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda dialog: (faults.append(dialog.message), dialog.accept()),
+        "console": lambda message: "Content Security Policy" in message.text and faults.append(message.text),
+        "request": lambda request: request.url.startswith(own) or faults.append(request.url),
+    }
+    for kind, listener in listeners.items():
+        page.on(kind, listener)
     page.open = lambda place: page.goto(f"{viewer.address}#/{place}")
     try:
         yield page
     finally:
-        page.close()
+        for kind, listener in listeners.items():
+            page.remove_listener(kind, listener)
     assert faults == []
 
 

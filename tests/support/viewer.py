@@ -2,21 +2,24 @@
 
 import http.client
 import json
+import pickle
+import shutil
 import subprocess
 import sys
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from partgraph import Mask, PartGraph
-from partgraph.commands import growing
+from partgraph.commands import growing, taxonomy
 from partgraph.store import categories, revisions
 from support import textures
+from support.once import once
 from support.scenes import toy, write_toys
 from support.solids import write_solids
 
@@ -49,13 +52,16 @@ def learn_labelled(graph, folder, objects):
     graph.learn(folder, labels=labels)
 
 
-@cache
 def toy_store(base):
     """Two labelled kinds of toy, one named with HTML, an abstracted class and a texel. Its export is beside it.
 
-    Detections are saved for `pair.png`, which has a toy of each kind, and for two photos called `twin.png`.
+    Detections are saved for `pair.png`, which has a toy of each kind, and for two photos called `twin.png`. The store
+    `plain`, also beside it, has only the toys, and is searched several times faster.
     """
-    folder = base / "toy-store"
+    return once(base, _learn_toys)
+
+
+def _learn_toys(folder):
     kinds = [("toy", "toy", toy), ("other", HTML, repainted)]
     made = {f"{stem}-{seed}.png": (name, *make(seed)) for stem, name, make in kinds for seed in range(3)}
     with PartGraph(folder / "store", backbone="none", jobs=1) as graph:
@@ -66,6 +72,8 @@ def toy_store(base):
         for seed in (4, 5):
             twin = (write_toys(folder / f"{seed}", [seed]) / f"toy-{seed}.png").rename(folder / f"{seed}/twin.png")
             graph.detect(twin, categories="toy", save=True)
+        graph.export(folder / "plain.zip")
+        shutil.copytree(folder / "store", folder / "plain")
         write_solids(folder / "solids", "pyramid", range(10, 12))
         graph.abstract(folder / "solids", name="pyramid")
         Image.fromarray(textures.buttons(0)[0]).save(folder / "buttons.png")
@@ -75,7 +83,13 @@ def toy_store(base):
 
 
 def multiply(graph, name, names):
-    """Give a store copies of a category under more names. Learning each would take most of a second."""
+    """Give a store copies of a category under more names. Learning each, and matching each pair, would take long."""
+    alike, matched = taxonomy.alike, {}
+
+    def alike_once(*sketches):
+        if (key := pickle.dumps(sketches)) not in matched:
+            matched[key] = list(alike(*sketches))
+        return matched[key]
 
     def work(tx):
         stored = categories.require(tx, name)
@@ -84,7 +98,9 @@ def multiply(graph, name, names):
             model = replace(stored.category, name=new, revision=0)
             growing.grow(tx, revisions.new_category_id(tx, new), model, model, evidence)
 
-    graph._store.write(work)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(taxonomy, "alike", alike_once)
+        graph._store.write(work)
 
 
 class Viewer:
@@ -108,9 +124,9 @@ class Viewer:
 
 
 @contextmanager
-def viewing(store):
-    """A viewer of its own process, on a store that has no backbone or is yet to be made."""
-    with subprocess.Popen([sys.executable, "-c", SERVE, store], stdout=subprocess.PIPE, text=True) as run:
+def viewing(store, folder=None):
+    """A viewer of its own process, started in a folder, on a store that has no backbone or is yet to be made."""
+    with subprocess.Popen([sys.executable, "-c", SERVE, store], stdout=subprocess.PIPE, text=True, cwd=folder) as run:
         try:
             yield Viewer(run.stdout.readline().strip(), store, run)
         finally:

@@ -53,6 +53,7 @@ def test_a_texel_s_examples_are_its_elements(toys):
         assert not example.parts or (np.any([example.mask(part) for part in fine], axis=0) == example.outline).all()
 
 
+@pytest.mark.full("neo4j")
 def test_rows_are_illustrated_though_photos_share_a_name(filled):
     saved = [record.mask for record in filled.records("pair.png") if record.category == "toy"]
     nodes = filled.query(
@@ -91,6 +92,7 @@ def test_rows_are_illustrated_though_photos_share_a_name(filled):
         assert [crop.photo.key for (crop,) in filled.illustrate(rows)] == [row["key"] for row in rows] != []
 
 
+@pytest.mark.full("neo4j")
 def test_a_query_stops_when_it_is_cancelled(address, toys):
     with PartGraph(address, backbone="none", jobs=1) as graph:
         graph.ingest(toys / "buttons.png")

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import ReadWriteLock, Timeout
+from support.scenes import write_toys
 from support.stores import cli, command
 from support.viewer import ENDLESS, HTML, Viewer
 
@@ -66,6 +67,25 @@ def test_nothing_outside_the_store_is_served(viewer, toys):
     assert viewer.api("photos?name=..%2Fcat.png", (toys / "pair.png").read_bytes())[0] == 400
 
 
+def test_a_page_writes_only_photos_and_data_sets_in_folders_of_their_own(viewer, toys, tmp_path):
+    folder, options = viewer.store.parent, {"formats": [], "val": 0.2, "approved_only": False}
+    (folder / "mine").mkdir()
+    (folder / "mine/notes.txt").write_text("mine")
+    (folder / "link").symlink_to(tmp_path)
+    for name in ("", "..", "../out", str(tmp_path), "a/b", "a\\b", ".git", "mine", "link", "store", "partgraph-photos"):
+        assert viewer.api("dataset", {"name": name} | options)[0] == 400, name
+    (folder / "link").unlink()
+    photos = [file.read_bytes() for file in sorted(write_toys(tmp_path / "new", [8, 9]).iterdir())]
+    for name, content in [("run.py", photos[0]), (".hidden.png", photos[0]), ("notes.png", b"no photo")]:
+        assert viewer.api(f"photos?name={name}", content)[0] == 400
+    assert not viewer.api("photos?name=copy.png", (toys / "toys/toy-0.png").read_bytes())[1]["added"]
+    assert sorted(path.name for path in folder.iterdir()) == ["mine", "store"]
+
+    assert [viewer.api("photos?name=same.png", content)[1]["added"] for content in photos * 2] == [1, 1, 0, 0]
+    kept = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.glob("partgraph-photos/**/*.*")}
+    assert kept == {"partgraph-photos/same.png": photos[0], "partgraph-photos/2/same.png": photos[1]}
+
+
 def test_uploads_are_limited_and_checked(viewer):
     route = f"/{viewer.token}/api/preview?name=large.png"
     assert viewer.request(route, b"", Content_Length=str(LARGEST_UPLOAD + 1)).status == 413
@@ -75,8 +95,10 @@ def test_uploads_are_limited_and_checked(viewer):
         assert answer["error"].startswith("notes.png is not a photo")
 
 
-def test_a_bad_request_gets_a_sentence_without_options_and_changes_nothing(viewer):
+def test_a_bad_request_gets_a_sentence_without_options_and_changes_nothing(viewer, store):
     before, (toy,) = viewer.api("history"), (heads := seen(viewer, "toy"))
+    sheet = {"size": [480, 180], "ids": {}, "remove": []}
+    label = {"category": "toy", "counts": store.records("pair.png")[0].mask.counts, "parts": []}
     for route, body, status in [
         ("category?name=nothing", None, 404),
         ("category?id=nothing", None, 404),
@@ -96,6 +118,19 @@ def test_a_bad_request_gets_a_sentence_without_options_and_changes_nothing(viewe
         ("query", {"query": "regions", "parameters": {"photo": "nothing"}}, 404),
         ("query", {"query": "nothing", "parameters": {}}, 400),
         ("crops", {"rows": [1]}, 400),
+        ("label/nothing", None, 404),
+        ("label/pair.png/outline", sheet | {"point": [1, "2"]}, 400),
+        ("label/pair.png/outline", sheet | {"point": [1, 2000]}, 400),
+        ("label/pair.png/refine", sheet | {"counts": label["counts"], "clicks": []}, 400),
+        ("label/pair.png/refine", sheet | {"counts": label["counts"], "clicks": [[-1, 2000, False]]}, 400),
+        ("label/pair.png/change", sheet | {"add": [1]}, 400),
+        ("label/pair.png/change", sheet | {"add": [label | {"counts": "1"}]}, 400),
+        ("label/pair.png/change", sheet | {"add": [label], "size": [180, 480]}, 400),
+        ("label/pair.png/change", sheet | {"add": [label | {"category": " "}]}, 400),
+        ("label/pair.png/join", sheet | {"objects": [label]}, 400),
+        ("label/pair.png/move", sheet | {"objects": [], "category": "new"}, 400),
+        ("dataset", {"name": "out", "formats": ["exe"], "val": 0, "approved_only": False}, 400),
+        ("job/cancel", {"id": "nothing"}, 404),
     ]:
         found, answer = viewer.api(route, body)
         assert (found, answer["error"].endswith("."), "partgraph " in answer["error"]) == (status, True, False), route

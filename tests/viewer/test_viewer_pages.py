@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from support.pages import button, drawn, drop, held, opened, press
+from support.labelling import saved, type_name
+from support.pages import NEWS, button, drawn, drop, held, new_tab, on_nothing, on_plain, opened, press
 from support.scenes import write_toys
 from support.viewer import ENDLESS, HTML, multiply, viewing
 
 from partgraph import PartGraph
 
-CHOSEN, NEWS = ".chip[aria-pressed=true]", ".notice[role=status]"
+CHOSEN = ".chip[aria-pressed=true]"
 LEGIBLE = 11.5  # pixels
 
 
@@ -36,11 +37,7 @@ def standing(store, category):
     return [verdict.correct for verdict in store.verdicts(category)]
 
 
-def rename(page, name):
-    page.get_by_role("dialog").get_by_role("textbox").fill(name)
-    page.keyboard.press("Enter")
-
-
+@on_plain
 def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
     page.open("query?named=weakest-detections&$category=toy&run=1")
     rows = store.query("weakest-detections", {"category": "toy"})
@@ -76,19 +73,20 @@ def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
     assert (standing(store, "toy"), standing(store, HTML)) == ([False], [])
 
 
+@on_plain
 def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
-    page.open("category?name=pyramid")
+    page.open(f"category?id={id_of(store, HTML)}&tab=revisions")
     press(page, "Rename")
-    rename(page, "cone")
+    type_name(page, "cone")
     expect(page.locator("h1")).to_have_text("cone")
     page.open("category?name=toy&tab=review")
     expect(page.get_by_text(re.compile(r"Searched (\d+) of \1 photos"))).to_be_visible()
     for key in "uys":
         page.keyboard.press(key)
-    judged = page.url.split("at=")[1].split("_")[0]
     button(page, "Wrong").dblclick()
     expect(page.get_by_text("1 right · 1 wrong")).to_be_visible()
     assert standing(store, "toy") == [True, False]
+    judged = store.verdicts("toy")[-1].photo
 
     page.reload()
     expect(page.get_by_text("1 right · 1 wrong")).to_be_visible()
@@ -101,7 +99,7 @@ def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
     expect(page.get_by_text("0 right · 0 wrong")).to_be_visible()
     page.keyboard.press("u")
     expect(page.locator(NEWS)).to_contain_text("There is no verdict on toy to undo.")
-    expect(button(page, "Undo: Renamed pyramid to cone")).to_be_visible()
+    expect(button(page, "Undo: Renamed <img")).to_be_visible()
     page.locator(".skipped .tile").click()
     page.keyboard.press("y")
     expect(page.locator(".skipped")).to_have_count(0)
@@ -114,15 +112,15 @@ def test_renames_merges_and_rollbacks(page, store):
     page.locator(".category").first.click()
     page.locator(".chip").nth(1).click()
     page.keyboard.press("r")
-    rename(page, f"<b>{HTML} ")
+    type_name(page, f"<b>{HTML} ")
     expect(page.locator(CHOSEN)).to_have_text(f"<b>{HTML}")
     assert f"<b>{HTML}" in store.category_graph(HTML)
 
     page.get_by_role("link", name="Revisions").last.click()
     press(page, "Rename")
-    rename(page, "toy ")
+    type_name(page, "toy ")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("There is already a category 'toy'")
-    rename(page, " other ")
+    type_name(page, " other ")
     expect(page.locator("h1")).to_have_text("other")
     page.go_back()
     expect(page.locator(CHOSEN)).to_have_text(f"<b>{HTML}")
@@ -195,6 +193,7 @@ def test_queries_show_their_own_rows(page, store):
     expect(page.locator(CHOSEN)).to_have_text(f"Region {store.query('regions', {'photo': key})[1]['region']}")
 
 
+@on_plain
 def test_photos_keep_their_filter_and_their_place_in_the_tree(page, store):
     toy = id_of(store, "toy")
     page.open("photos")
@@ -225,6 +224,7 @@ def test_photos_keep_their_filter_and_their_place_in_the_tree(page, store):
     expect(page.get_by_role("searchbox")).to_have_value("")
 
 
+@on_plain
 def test_dropping_files_and_folders(page, store, toys, tmp_path):
     page.open("photos")
     with page.expect_file_chooser() as chooser:
@@ -254,12 +254,12 @@ def test_dropping_files_and_folders(page, store, toys, tmp_path):
     expect(page.locator(".heading")).to_contain_text("already in the store, as pair.png")
 
 
+@on_nothing
 def test_an_empty_store_shows_how_to_begin(page, viewer, tmp_path):
-    shutil.rmtree(viewer.store)
-    for place in ("categories", "photos", "taxonomy", "revisions", "query?run=1"):
+    for place in ("label", "categories", "photos", "taxonomy", "revisions", "query?run=1"):
         page.open(place)
         expect(page.locator("h1")).to_have_text(re.compile(place[:5], re.IGNORECASE))
-        expect(page.locator(".beginning")).to_contain_text(f"partgraph learn --store {viewer.store}")
+        expect(page.locator(".beginning")).to_contain_text(f"partgraph demo --store {viewer.store}")
     drop(page, write_toys(tmp_path, [0]) / "toy-0.png")
     expect(page.get_by_text("Nothing found")).to_be_visible()
     assert not viewer.store.exists()
@@ -318,32 +318,41 @@ def test_fifty_categories(page, store):
 
 def test_corrections_on_neo4j(browser, server, toys):
     with PartGraph(server.address) as store:
-        store.import_(toys / "store.zip")
-        with viewing(server.address) as viewer, opened(browser, viewer) as page:
+        store.import_(toys / "plain.zip")
+        with viewing(server.address) as viewer, new_tab(browser) as tab, opened(tab, viewer) as page:
             page.open(place_of(store, "pair.png", "toy")[0])
             press(page, "Wrong")
             expect(page.locator(CHOSEN)).to_contain_text("✗")
             page.open("category?name=toy")
             press(page, "Rename")
-            rename(page, "lorry")
+            type_name(page, "lorry")
             expect(page.locator("h1")).to_have_text("lorry")
             press(page, "Merge")
             page.get_by_role("dialog").get_by_role("button", name="Merge").click()
             expect(page.locator(".tile")).to_have_count(6)
-            assert (standing(store, "lorry"), len(store.categories())) == ([False], 3)
+            assert (standing(store, "lorry"), len(store.categories())) == ([False], 1)
             for step in ("Merged", "Renamed", "Marked"):
                 press(page, f"Undo: {step}")
             expect(page.locator(NEWS)).to_contain_text("Undone: Marked")
             page.open("taxonomy")
-            assert len(drawn(page, ".main")) == 4
-        assert (standing(store, "toy"), store.check()) == ([], [])
+            assert len(drawn(page, ".main")) == 2
+            assert standing(store, "toy") == []
+
+            twin = store.edit(key_of(store, "twin"))
+            page.open(f"label?key={twin.key}")
+            expect(button(page, "Accept all")).to_be_enabled()
+            page.keyboard.press("a")
+            assert len(saved(page, twin, "Accepted toy").labels) == 1
+            page.keyboard.press("u")
+            assert saved(page, twin, None).labels == ()
+        assert store.check() == []
 
 
-def test_a_server_that_is_killed_during_a_write(browser, store, toys):
+def test_a_server_that_is_killed_during_a_write(browser, toys):
     """A write has begun once the database has a log, and is not over before that is gone."""
-    folder = shutil.copytree(toys / "store", "killed")
-    with viewing(folder) as viewer, opened(browser, viewer) as page:
-        page.open(place_of(store, "pair.png", "toy")[0])
+    folder = shutil.copytree(toys / "plain", "killed")
+    with viewing(folder) as viewer, new_tab(browser) as tab, opened(tab, viewer) as page:
+        page.open(place_of(PartGraph(folder), "pair.png", "toy")[0])
         with page.expect_request("**/api/judge?*"):
             press(page, "Wrong")
         end = time.monotonic() + 60

@@ -3,7 +3,7 @@
 import re
 import secrets
 import shlex
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from flask import Flask, Response, abort, g, render_template, request
@@ -11,7 +11,8 @@ from werkzeug.exceptions import HTTPException, InternalServerError
 
 from partgraph import ConflictError, NotFoundError, PartGraph, PartgraphError, QueryError, StoreError
 from partgraph.data.vocabulary import THRESHOLD
-from partgraph.viewer import categories, corrections, photos, questions
+from partgraph.viewer import categories, corrections, jobs, labelling, photos, questions
+from partgraph.viewer.folder import PHOTOS
 
 LARGEST_UPLOAD = 64 << 20  # bytes
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port, since a tunnel may forward another.
@@ -31,8 +32,8 @@ def application(graph: PartGraph, token: str) -> Flask:
     A cookie would be sent to every other port of this host too.
     """
     app = Flask(__name__, static_url_path=f"/{token}/static")
-    app.extensions["partgraph"] = graph
-    for module in (categories, photos, questions, corrections):
+    app.extensions["partgraph"], app.config["FOLDER"] = graph, Path.cwd()
+    for module in (categories, photos, questions, corrections, labelling, jobs):
         app.register_blueprint(module.routes, url_prefix=f"/{token}/api")
 
     @app.before_request
@@ -56,8 +57,10 @@ def application(graph: PartGraph, token: str) -> Flask:
 
     @app.get("/")
     def index() -> str:
-        store = shlex.quote(graph.address)
-        return render_template("index.html", store=store, threshold=THRESHOLD, largest_upload=LARGEST_UPLOAD)
+        folder = app.config["FOLDER"]
+        places = {"store": shlex.quote(graph.address), "folder": folder, "copies": folder / PHOTOS}
+        limits = {"threshold": THRESHOLD, "largest_upload": LARGEST_UPLOAD}
+        return render_template("index.html", **places, **limits, formats=jobs.FORMATS)
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> tuple[dict[str, Any], int]:

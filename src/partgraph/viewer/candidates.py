@@ -7,10 +7,10 @@ from typing import Any
 import networkx as nx
 
 from partgraph import Mask
+from partgraph.data.labelling import same_object
 from partgraph.data.mask import sampled
 from partgraph.data.scene import Photo
 from partgraph.sights import Candidate, Record
-from partgraph.store.verdicts import same_object
 from partgraph.viewer.drawing import STAGE, TILE, Frame, colour, part_colours
 from partgraph.viewer.requests import graph
 

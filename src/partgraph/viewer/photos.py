@@ -9,22 +9,32 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, abort, request
 
-from partgraph import NotFoundError, UnreadablePhotoError
+from partgraph import NotFoundError, PhotoEditor, UnreadablePhotoError
+from partgraph.formats.photos import PhotoFile
 from partgraph.sights import Candidate, Regions
 from partgraph.viewer.candidates import drawn, with_records
 from partgraph.viewer.drawing import STAGE, TILE, Frame
+from partgraph.viewer.folder import keep_original, photo_name
 from partgraph.viewer.requests import category_name, graph, paging
 
 routes = Blueprint("photos", __name__)
 
-LONGEST_FILE_NAME = 255  # bytes
+GLANCE = 10_000  # pixels, at which an upload is decoded to see that it is a photo
 
 
 @routes.get("/photos")
 def listed() -> dict[str, Any]:
     category = category_name() if "id" in request.args else None
-    found = graph.photos(search=request.args.get("search", "").strip(), category=category, **paging())
-    return {"photos": [Frame(photo, TILE).picture() for photo in found.photos], "total": found.total}
+    search, complete = (
+        request.args.get("search", "").strip(),
+        request.args.get("complete", type=lambda text: text == "yes"),
+    )
+    found = graph.photos(search=search, category=category, complete=complete, **paging())
+    tiles = [
+        Frame(photo, TILE).picture() | {"labels": labels, "complete": is_complete}
+        for photo, labels, is_complete in zip(found.photos, found.labels, found.complete, strict=True)
+    ]
+    return {"photos": tiles, "total": found.total}
 
 
 @routes.get("/photos/<key>")
@@ -50,35 +60,42 @@ def review() -> dict[str, Any]:
 
 @routes.get("/review/<key>")
 def review_one(key: str) -> dict[str, Any]:
-    name = category_name()
-    return _for_review([c for c in graph.explain(key) if c.detection.category == name and c.correct is None])
+    return _for_review(graph.review(category_name(), photo=key).candidates)
 
 
 @routes.post("/preview")
 def preview() -> dict[str, Any]:
     with _uploaded() as file:
         found, seen = graph.preview(file)
-        return _photo(found) | {"regions": _regions(found), "candidates": drawn(seen), "stored": _stored(file)}
+        stored = (known := _stored(file)) and _identity(known)
+        return _photo(found) | {"regions": _regions(found), "candidates": drawn(seen), "stored": stored}
 
 
 @routes.post("/photos")
 def keep() -> dict[str, Any]:
-    """A new photo is stored with its detections, so that it is listed under the categories that it shows."""
+    """The file is kept too, once it is known to be a photo, unless the store already has an original of it.
+
+    With `detect`, a new photo's detections are saved, so that it is listed under the categories that it shows.
+    """
     with _uploaded() as file:
-        if known := _stored(file):
-            return known | {"added": False}
-        can_detect = graph.exists() and any(category.occurrences for category in graph.categories())
-        if skipped := (graph.detect(file, save=True) if can_detect else graph.ingest(file)).skipped:
-            raise UnreadablePhotoError(skipped[0])
-        return (_stored(file) or {}) | {"added": True}
+        known = _stored(file)
+        if not (known and known.original()):
+            PhotoFile(file, file.name).read(GLANCE)
+            graph.ingest(kept := keep_original(file))
+            if "detect" in request.args and not known and any(one.occurrences for one in graph.categories()):
+                graph.detect(kept, save=True)
+        return _identity(known or graph.edit(file)) | {"added": not known}
 
 
-def _stored(file: Path) -> dict[str, Any] | None:
-    """The key and the name under which the store has a file's content."""
+def _stored(file: Path) -> PhotoEditor | None:
+    """The stored photo that has a file's content."""
     try:
-        photo = graph.regions(file).photo
+        return graph.edit(file)
     except NotFoundError:
         return None
+
+
+def _identity(photo: PhotoEditor) -> dict[str, Any]:
     return {"key": photo.key, "name": photo.name}
 
 
@@ -89,9 +106,7 @@ def _for_review(found: Sequence[Candidate]) -> dict[str, Any]:
 @contextmanager
 def _uploaded() -> Iterator[Path]:
     """The request's body as a file, alone in a private folder."""
-    name = request.args["name"]
-    if Path(name).name != name or name in ("", "..") or "\0" in name or len(name.encode()) > LONGEST_FILE_NAME:
-        abort(400, "That cannot be the name of a file; rename it.")
+    name = photo_name(request.args["name"])
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, name)).write_bytes(request.get_data())
         try:

@@ -12,9 +12,9 @@ MOST_AT_ONCE = 60  # photos in one answer
 graph = cast(PartGraph, LocalProxy(lambda: current_app.extensions["partgraph"]))
 
 
-def field(name: str, *kinds: type) -> Any:
-    """A member of the JSON body."""
-    body = request.get_json()
+def field(name: str, *kinds: type, of: Any = ...) -> Any:
+    """A member of the JSON body, or of a value in it."""
+    body = request.get_json() if of is ... else of
     if not isinstance(body, dict) or type(body.get(name)) not in kinds:
         abort(400, f"The request needs {name}, as {kinds[0].__name__}.")
     return body.get(name)
@@ -22,10 +22,11 @@ def field(name: str, *kinds: type) -> Any:
 
 def category_name() -> str:
     """The name of the category that the request gives by its `id`, which outlasts a rename, or else by `name`."""
-    return request.args["name"] if "id" not in request.args else _living(request.args["id"]).name
+    return request.args["name"] if "id" not in request.args else living(request.args["id"]).name
 
 
-def _living(category_id: str) -> Head:
+def living(category_id: str) -> Head:
+    """The head of a category that has not been forgotten."""
     head = next((head for head in graph.heads() if head.id == category_id), None)
     if head is None:
         abort(404, "The store does not have that category; choose one under Categories.")

@@ -3,7 +3,8 @@
 import { useState } from "preact/hooks";
 import { search, useEvent } from "./server.js";
 
-const SUBJECTS = { category: ["id", "name"], photo: ["key"], dropped: ["batch", "file"] }; // what tells two apart
+// The parameters that tell two subjects of one page apart.
+const SUBJECTS = { category: ["id", "name"], label: ["key"], photo: ["key"], dropped: ["batch", "file"] };
 
 export const link = (page, parameters = {}) => `#/${page}?${search(parameters)}`.replace(/\?$/, "");
 
@@ -19,7 +20,7 @@ export function here() {
   const [, page, query] = location.hash.match(/^(?:#\/?)?([^?]*)\??(.*)$/s);
   const given = Object.fromEntries(new URLSearchParams(query));
   const subject = JSON.stringify([page, Object.hasOwn(SUBJECTS, page) && SUBJECTS[page].map((name) => given[name])]);
-  return { page: page || "categories", given, subject };
+  return { page: page || "label", given, subject };
 }
 
 /** As `here`, with `amend`, which changes some parameters. It does nothing once the user has gone elsewhere. */

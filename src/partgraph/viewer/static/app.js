@@ -1,14 +1,16 @@
 // The frame of every page, and which page an address stands for.
 
 import { render } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { link, useAddress } from "./address.js";
-import { open, openDrop } from "./batches.js";
+import { areStoredAtOnce, Chooser, openDrop } from "./batches.js";
 import { undo, useLastStep } from "./corrections.js";
+import { Job } from "./jobs.js";
 import { Notices } from "./notices.js";
 import { Category } from "./pages/category.js";
 import { Dropped } from "./pages/dropped.js";
 import { Gallery } from "./pages/gallery.js";
+import { Label } from "./pages/label.js";
 import { Photo } from "./pages/photo.js";
 import { Photos } from "./pages/photos.js";
 import { Query } from "./pages/query.js";
@@ -19,6 +21,7 @@ import { Act, Empty, html } from "./ui.js";
 
 const MARK = new URL("mark.svg", import.meta.url);
 const SECTIONS = {
+  Label: { label: Label },
   Categories: { categories: Gallery, category: Category },
   Photos: { photos: Photos, photo: Photo, dropped: Dropped },
   Taxonomy: { taxonomy: Taxonomy },
@@ -34,18 +37,6 @@ function Undo() {
   return step && html`<${Act} class="undo" title=${label} onClick=${() => undo(step)}><span>${label}</span><//>`;
 }
 
-function Chooser() {
-  const input = useRef();
-  function chosen({ target }) {
-    if (target.files.length) open([...target.files]);
-    target.value = "";
-  }
-  return html`
-    <button class="primary" onClick=${() => input.current.click()}>Try a photo</button>
-    <input ref=${input} type="file" multiple hidden onChange=${chosen} />
-  `;
-}
-
 function DropZone() {
   const [dragging, setDragging] = useState(false);
   function drag(event) {
@@ -57,7 +48,8 @@ function DropZone() {
   useEvent(window, "dragover", drag);
   useEvent(window, "drop", drag);
   useEvent(window, "dragleave", (event) => event.relatedTarget || setDragging(false));
-  return dragging && html`<div class="dropping">Drop photos or a folder to see what is in them</div>`;
+  const purpose = areStoredAtOnce() ? "add them" : "see what is in them";
+  return dragging && html`<div class="dropping">Drop photos or a folder to ${purpose}</div>`;
 }
 
 function App() {
@@ -66,14 +58,15 @@ function App() {
   useEffect(() => void scrollTo(0, 0), [subject, given.start]);
   return html`
     <header class="top">
-      <a class="brand" href=${link("categories")}><img src=${MARK} alt="" />partgraph</a>
+      <a class="brand" href=${link("label")}><img src=${MARK} alt="" />partgraph</a>
       <nav aria-label="Sections">
         ${Object.keys(SECTIONS).map(
           (name) => html`<a href=${link(name.toLowerCase())} aria-current=${name === section && "page"}>${name}</a>`,
         )}
       </nav>
-      <${Undo} />
-      <${Chooser} />
+      <${Job} />
+      ${!(page === "label" && given.key) && html`<${Undo} />`}
+      <${Chooser} atOnce=${false}>Try a photo<//>
     </header>
     <main key=${subject}><${section ? SECTIONS[section][page] : Missing} given=${given} amend=${amend} /></main>
     <${Notices} />

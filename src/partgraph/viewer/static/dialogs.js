@@ -1,11 +1,11 @@
-// The dialogs that rename and merge. Each stays open until its correction is saved, and shows why if it is refused.
+// A dialog stays open until its work is done, and shows why if that is refused. These ones rename and merge.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { merge, rename } from "./corrections.js";
 import { tell } from "./notices.js";
 import { counted, html, Sentence } from "./ui.js";
 
-function Dialog({ title, action, onSubmit, onClose, children }) {
+export function Dialog({ title, action, onSubmit, onClose, children }) {
   const dialog = useRef();
   const [{ busy, error }, setState] = useState({});
   useLayoutEffect(() => dialog.current.showModal(), []);

@@ -4,9 +4,12 @@ import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 export const THRESHOLD = Number(document.documentElement.dataset.threshold);
 export const STORE = document.documentElement.dataset.store;
+export const FOLDER = document.documentElement.dataset.folder;
+export const COPIES = document.documentElement.dataset.copies; // the folder for photos that are added
+export const FORMATS = document.documentElement.dataset.formats.split(" ");
 const LARGEST_UPLOAD = Number(document.documentElement.dataset.largestUpload);
 
-/** Says "change" when the store has changed, "step" when a correction has, and "batch" when dropped files have. */
+/** Says "change" when the store has changed, and "step", "batch", "sheet" or "job" when one of those has. */
 export const store = new EventTarget();
 
 export const search = (parameters) =>
@@ -14,10 +17,12 @@ export const search = (parameters) =>
 
 const refusal = (message, details) => Object.assign(new Error(message), details);
 
+export const addressOf = (route, parameters = {}) => new URL(`../api/${route}?${search(parameters)}`, import.meta.url);
+
 async function ask(route, parameters, options) {
   let response, answer;
   try {
-    response = await fetch(new URL(`../api/${route}?${search(parameters)}`, import.meta.url), options);
+    response = await fetch(addressOf(route, parameters), options);
     answer = await response.json();
   } catch {
     throw new Error("The viewer does not answer; start `partgraph view` again, and open its new address.");
@@ -34,11 +39,11 @@ export function post(route, body, signal) {
 }
 
 /** The file is read first, so that a fault of its own is not taken for one of the server. */
-export async function upload(route, file, signal) {
+export async function upload(route, file, signal, parameters) {
   const refuse = (reason) => Promise.reject(refusal(`${file.name} ${reason}`, { status: 400 }));
   if (file.size >= LARGEST_UPLOAD) return refuse(`is over ${LARGEST_UPLOAD >> 20} MB; reduce it.`);
   const body = await file.arrayBuffer().catch(() => refuse("cannot be read; choose it again."));
-  return ask(route, { name: file.name }, { method: "POST", body, signal });
+  return ask(route, { name: file.name, ...parameters }, { method: "POST", body, signal });
 }
 
 /**

@@ -10,19 +10,26 @@ export const html = htm.bind(h);
 
 const TYPING = "input:not([type=range]), textarea, select, dialog";
 const SLIDING = ["ArrowLeft", "ArrowRight"];
+const PRESSING = ["Enter", " "];
 
-export const counted = (number, noun, plural = `${noun}s`) =>
-  `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+export const figure = (number) => number.toLocaleString("en");
+export const counted = (number, noun, plural = `${noun}s`) => `${figure(number)} ${number === 1 ? noun : plural}`;
 export const percent = (share) => `${share < 0.01 ? (100 * share).toFixed(1) : Math.round(100 * share)}%`;
 export const rgb = (colour) => `rgb(${colour})`;
 
-/** Shortcuts by key, which rest while the user types or a dialog is open. A slider keeps the keys along it. */
+/** Shortcuts rest while the user types or a dialog is open. A slider and a button keep the keys that work them. */
+export const isForThePage = ({ key, target }) =>
+  !target.closest(TYPING) &&
+  !(target.type === "range" && SLIDING.includes(key)) &&
+  !(target.closest("button, a, summary") && PRESSING.includes(key));
+
+/** Shortcuts by key, as "y", "Enter" or "Control+Shift+z", for which a Mac's Command will do. */
 export function useKeys(actions) {
   useEvent(document, "keydown", (event) => {
-    const { key, target } = event;
-    const action = actions[key.length === 1 ? key.toLowerCase() : key];
-    const taken = target.closest(TYPING) || (target.type === "range" && SLIDING.includes(key));
-    if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { key, ctrlKey, metaKey, shiftKey } = event;
+    const held = ctrlKey || metaKey ? `Control+${shiftKey ? "Shift+" : ""}` : "";
+    const action = actions[held + (key.length === 1 ? key.toLowerCase() : key)];
+    if (!action || !isForThePage(event) || event.altKey) return;
     event.preventDefault();
     if (!event.repeat) action();
   });
@@ -49,23 +56,21 @@ export const Empty = ({ title, text, children, role }) => html`
 
 export const Waiting = ({ text = "Loading" }) => html`<p class="waiting" role="status">${text}</p>`;
 
-/** How to get from an empty store to a first category. */
-export function Beginning() {
-  const command = (words) => html`<code>partgraph ${words} --store ${STORE}</code>`;
-  return html`
-    <div class="empty beginning">
-      <h2>Nothing has been learned yet</h2>
-      <ol>
-        <li>
-          <b>Add photos.</b> Drop a folder on this page. The same kind of object should stand out in several of them.
-        </li>
-        <li><b>Learn from them,</b> in a terminal: ${command("learn")}</li>
-        <li><b>Load this page again</b> to see the categories and their parts, and to correct them.</li>
-      </ol>
-      <p>To see an example first, run ${command("demo")}</p>
-    </div>
-  `;
-}
+/** How to get from an empty store to a data set. */
+export const Beginning = () => html`
+  <div class="empty beginning">
+    <h2>Nothing has been learned yet</h2>
+    <ol>
+      <li><b>Add photos.</b> Drop a folder on the <a href=${link("label")}>Label</a> page.</li>
+      <li>
+        <b>Click the objects in one.</b> The next photo then comes with suggestions, which one key accepts. Or press
+        Learn, and partgraph looks for what recurs by itself.
+      </li>
+      <li><b>Write the data set,</b> in COCO, YOLO or another format.</li>
+    </ol>
+    <p>To see an example first, run <code>partgraph demo --store ${STORE}</code></p>
+  </div>
+`;
 
 /** Draws an answer with its child, a function, or else says why there is none. */
 export function Await({ state: { answer, error }, text, children }) {
@@ -75,12 +80,16 @@ export function Await({ state: { answer, error }, text, children }) {
   return html`<${Empty} role="alert" title=${title} text=${error.message} />`;
 }
 
-/** It names the browser's tab too. */
-export function Heading({ title, facts, above, children }) {
+/** Names the browser's tab. */
+export function useTitle(title) {
   useEffect(() => {
     document.title = `${title} · partgraph`;
     return () => (document.title = "partgraph");
   }, [title]);
+}
+
+export function Heading({ title, facts, above, children }) {
+  useTitle(title);
   return html`
     <header class="heading">
       <div>
@@ -149,7 +158,7 @@ export const Pager = ({ start, size, total, onChange }) =>
   html`
     <nav class="pager" aria-label="Pages">
       <button disabled=${!start} onClick=${() => onChange(Math.max(start - size, 0))}>Previous</button>
-      <span>${start + 1}–${Math.min(start + size, total)} of ${total.toLocaleString("en")}</span>
+      <span>${start + 1}–${Math.min(start + size, total)} of ${figure(total)}</span>
       <button disabled=${start + size >= total} onClick=${() => onChange(start + size)}>Next</button>
     </nav>
   `;

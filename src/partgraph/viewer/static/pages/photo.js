@@ -1,5 +1,6 @@
 // One photo: what was found in it, and its regions.
 
+import { link } from "../address.js";
 import { get, useAnswer, useWork } from "../server.js";
 import { Await, counted, Heading, html, Tabs } from "../ui.js";
 import { Detections } from "./detections.js";
@@ -9,8 +10,11 @@ export function Photo(address) {
   const route = `photos/${encodeURIComponent(address.given.key)}`;
   const [state, found] = [useWork(() => get(route), []), useAnswer(`${route}/candidates`)];
   const regions = () => get(`${route}/regions`);
-  const page = (photo) =>
-    html`<${Views} page="photo" photo=${photo} found=${found} regions=${regions} ...${address} />`;
+  const page = (photo) => html`
+    <${Views} page="photo" photo=${photo} found=${found} regions=${regions} ...${address}>
+      <a class="button" href=${link("label", { key: photo.picture.key })}>Label it</a>
+    <//>
+  `;
   return html`<${Await} state=${state}>${page}<//>`;
 }
 
