@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from filelock import ReadWriteLock
 from playwright.sync_api import expect
-from support.labelling import click, drag, middle, named, on_screen, saved, two_toys, type_name
+from support.labelling import click, drag, holding, middle, named, on_screen, saved, two_toys, type_name
 from support.pages import NEWS, button, drop, held, on_nothing, press
 from support.scenes import iou, toy, write_toys
 from support.viewer import HTML
@@ -223,7 +223,14 @@ def test_keys_alone_at_the_original_s_detail(page, store, tmp_path):
     assert [iou(*masks) > GOOD for masks in zip(found, (left, right), strict=True)] == [True, True]
 
     expect(page).to_have_url(re.compile(r"view=3\.38_"))
-    keys.press(",")
+    keys.press(",")  # The view goes to the first toy, which is out of sight.
+    expect(page.locator(".canvas .chosen")).to_be_in_viewport(ratio=0.3)
+    keys.press("z")
+    expect(page.locator(".canvas .chosen")).to_be_in_viewport(ratio=1)
+    with holding(page, "h"):
+        expect(page.locator(".canvas .chosen")).to_be_hidden()
+    expect(page.locator(".canvas .chosen")).to_be_visible()
+    assert len({one.get_attribute("color") for one in page.locator(".canvas .object").all()}) == 2
     before = on_screen(page, (0, 0))
     page.wait_for_timeout(300)  # A view is put in the address once it has settled.
     page.reload()

@@ -23,12 +23,15 @@ export const isForThePage = ({ key, target }) =>
   !(target.type === "range" && SLIDING.includes(key)) &&
   !(target.closest("button, a, summary") && PRESSING.includes(key));
 
+/** A letter is small, whatever Shift and Caps Lock do. */
+export const keyOf = ({ key }) => (key.length === 1 ? key.toLowerCase() : key);
+
 /** Shortcuts by key, as "y", "Enter" or "Control+Shift+z", for which a Mac's Command will do. */
 export function useKeys(actions) {
   useEvent(document, "keydown", (event) => {
-    const { key, ctrlKey, metaKey, shiftKey } = event;
+    const { ctrlKey, metaKey, shiftKey } = event;
     const held = ctrlKey || metaKey ? `Control+${shiftKey ? "Shift+" : ""}` : "";
-    const action = actions[held + (key.length === 1 ? key.toLowerCase() : key)];
+    const action = actions[held + keyOf(event)];
     if (!action || !isForThePage(event) || event.altKey) return;
     event.preventDefault();
     if (!event.repeat) action();

@@ -117,6 +117,7 @@ function Desk({ photo, given, amend }) {
         sources=${[photo.source, ...(photo.original ? [addressOf(`label/${sheet.key}/picture`).href] : [])]}
         view=${given.view}
         onView=${(view) => amend({ view })}
+        subject=${chosen && { id: chosen.id, bounds: sheet.mask(chosen).bounds }}
         brush=${BRUSHES[brush]}
         ...${gestures}
       >

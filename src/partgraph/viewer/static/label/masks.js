@@ -108,6 +108,15 @@ export class Mask {
     return this.corners.reduce((best, corner) => (corner[1] < best[1] ? corner : best), [0, Infinity]);
   }
 
+  /** The top left and the bottom right corner of what holds it. */
+  get bounds() {
+    const bottom = this.corners.reduce((lowest, [, y]) => Math.max(lowest, y), 0);
+    return [
+      [this.corners[0][0], this.top[1]],
+      [this.corners.at(-1)[0], bottom],
+    ];
+  }
+
   contains([x, y]) {
     const at = Math.floor(x) * this.size[1] + Math.floor(y);
     return at < this.flips.at(-1) && this.flips.findLastIndex((flip) => flip <= at) % 2 === 0;

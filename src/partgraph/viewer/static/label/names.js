@@ -22,6 +22,10 @@ const hue = (place) => `hsl(${FIRST_HUE + GOLDEN_ANGLE * place} 90% 58%)`;
 
 export const categoryColour = (name) => hue(orderOf(null, [name]).indexOf(name));
 
+/** While there is one category, each object has its own colour, which shows whether two that touch are one outline. */
+export const objectColour = ({ sheet, categories }, { id, category }) =>
+  categories.all.length > 1 ? categoryColour(category) : hue(orderOf(sheet, [id]).indexOf(id));
+
 export const partColour = (category, name) => hue(orderOf(category, [name]).indexOf(name) + 1.5);
 
 /** What categories and parts have alike. `need` does some work with the active name, or first asks for one. */

@@ -4,13 +4,15 @@ import { useEffect, useRef } from "preact/hooks";
 import { Act, counted, html, Score, Sentence } from "../ui.js";
 import { Command } from "./bars.js";
 import { guessedParts, isSuggested } from "./edits.js";
-import { categoryColour, partColour } from "./names.js";
+import { categoryColour, objectColour, partColour } from "./names.js";
 
 const KEYS = [
   ["← ↑ → ↓", "Move a crosshair; far with Shift, by a pixel with Alt"],
   ["Space", "Click at the crosshair. Held, it makes a drag pan"],
   ["D", "Begin or end a drag at the crosshair"],
   ["+ − 0", "Zoom in, out, and to the whole photo"],
+  ["Z", "Zoom to the chosen object, and back"],
+  ["H", "Held, it hides the outlines"],
   [", .", "The object before or after"],
   ["Esc", "Leave the tool, then the parts, then the object"],
 ];
@@ -31,7 +33,8 @@ function Names({ title, names, colour, commands }) {
   `;
 }
 
-function Objects({ desk: { sheet, objects, chosen, suggestions, amend, point }, commands }) {
+function Objects({ desk, commands }) {
+  const { sheet, objects, chosen, suggestions, amend, point } = desk;
   const list = useRef();
   useEffect(
     () => list.current.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" }),
@@ -44,7 +47,7 @@ function Objects({ desk: { sheet, objects, chosen, suggestions, amend, point }, 
   const row = (object) => html`
     <div class="row" key=${object.id} onMouseEnter=${() => point(object)} onMouseLeave=${() => point()}>
       <button aria-pressed=${object === chosen} onClick=${() => amend({ at: object.id })}>
-        <${Dot} colour=${categoryColour(object.category)} />
+        <${Dot} colour=${objectColour(desk, object)} />
         <span>${object.category}</span>
         ${object.parts.length > 0 && html`<small class="facts">${counted(object.parts.length, "part")}</small>`}
         ${state(object)}

@@ -2,13 +2,14 @@
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useEvent } from "../server.js";
-import { html, isForThePage } from "../ui.js";
+import { Act, html, isForThePage, keyOf } from "../ui.js";
 
 const SLACK = 5; // screen pixels that a click may slip before it is a drag
 const MARGIN = 10; // screen pixels around a photo that is fitted
 const CLOSEST = 32; // screen pixels for one of the photo's
 const CRISP = 4; // From this scale on, pixels are shown as squares.
 const NOTCH = 1.5; // the zoom of one key
+const SURROUNDINGS = 1.6; // times the extent of an object that is zoomed to, which the view then has
 const WHEEL = 0.0025; // the logarithm of the zoom for each pixel scrolled
 const PINCH = 4; // times as much for a touchpad's pinch, which comes as a wheel with Ctrl
 const LINE = 30; // pixels, for a wheel that counts in lines
@@ -45,6 +46,18 @@ function useView(size, room, given, onSettled) {
     centre,
     corner: each((n) => centre[n] - room[n] / 2 / scale),
     pan: (by) => change((old) => ({ ...old, centre: each((n) => old.centre[n] + by[n]) })),
+    /** Goes to some bounds, or from them back to the whole photo. */
+    frame: ([low, high]) =>
+      change((old) => {
+        const zoom = Math.min(...each((n) => room[n] / (high[n] - low[n]))) / fit / SURROUNDINGS;
+        const to = possible({ zoom, centre: each((n) => (low[n] + high[n]) / 2) });
+        return JSON.stringify(to) === JSON.stringify(old) ? { ...old, zoom: 1 } : to;
+      }),
+    /** Goes to some bounds if they are out of sight. */
+    reveal([low, high]) {
+      const isOut = (n) => Math.max(low[n] - centre[n], centre[n] - high[n]) > room[n] / 2 / scale;
+      if (isOut(0) || isOut(1)) change((old) => ({ ...old, centre: each((n) => (low[n] + high[n]) / 2) }));
+    },
     magnify: (factor, about) =>
       change((old) => {
         const to = limited(old.zoom * factor);
@@ -86,11 +99,18 @@ export function Stage(props) {
 /**
  * `sources` are pictures of the whole photo, the best last. `onClick` gets a point and `onDrag` all of its points, and
  * each gets `how`: whether to `add` or `remove`, and the brush's `radius`. From that, `paints` tells a stroke from a
- * box. The child is a function that draws, from the `scale`, the view's top left `corner` and the `pointer`.
+ * box. The view follows the `subject`, which has an `id` and `bounds`. The child is a function that draws, from the
+ * `scale`, the view's top left `corner` and the `pointer`.
  */
-function Surface({ element, room, size, sources, view: given, onView, paints, brush, onClick, onDrag, children }) {
-  const view = useView(size, room, given, onView);
+function Surface({ element, room, size, sources, subject, paints, brush, onClick, onDrag, children, ...props }) {
+  const view = useView(size, room, props.view, props.onView);
   const { scale, corner } = view;
+  const followed = useRef(subject?.id); // A reload keeps the view, wherever its subject is.
+  useEffect(() => {
+    if (subject && subject.id !== followed.current) view.reveal(subject.bounds);
+    followed.current = subject?.id;
+  }, [subject?.id]);
+  const [bare, setBare] = useState(false);
   const [pointer, setPointer] = useState(); // its point `at`, and whether it was put there `byKeys`
   const [trail, setTrail] = useState();
   const held = useRef({}).current; // the `press` of a button, and `space`
@@ -144,7 +164,8 @@ function Surface({ element, room, size, sources, view: given, onView, paints, br
     view.magnify(Math.exp(-WHEEL * pixels), pointOf(event));
   });
 
-  const aim = within(pointer?.at ?? view.centre);
+  const inSight = (point) => each((n) => clamp(point[n], corner[n], corner[n] + room[n] / scale));
+  const aim = within(inSight(pointer?.at ?? view.centre));
   const zoomBy = (factor, about) => () => view.magnify(factor, about);
   function move(towards, { altKey, shiftKey }) {
     const stride = STRIDES[altKey ? "fine" : shiftKey ? "far" : "plain"] / scale;
@@ -160,6 +181,7 @@ function Surface({ element, room, size, sources, view: given, onView, paints, br
     setTrail(trail ? undefined : { how: howOf(event), points: [aim] });
     if (trail?.points.length > 1) onDrag(trail.points, trail.how);
   }
+  const frame = () => subject && view.frame(subject.bounds);
   const keys = {
     ...Object.fromEntries(Object.entries(ARROWS).map(([key, towards]) => [key, (event) => move(towards, event)])),
     " ": () => (held.space ||= "down"),
@@ -168,22 +190,24 @@ function Surface({ element, room, size, sources, view: given, onView, paints, br
     "-": zoomBy(1 / NOTCH, aim),
     0: zoomBy(0, aim),
     d: dragByKeys,
-    D: dragByKeys,
+    z: (event) => event.repeat || frame(),
+    h: () => setBare(true),
     ...(trail && { Escape: abandon }),
   };
   // The body hears a key before the document, where the page's other shortcuts are.
   useEvent(document.body, "keydown", (event) => {
-    if (!Object.hasOwn(keys, event.key) || !isForThePage(event) || event.ctrlKey || event.metaKey) return;
+    if (!Object.hasOwn(keys, keyOf(event)) || !isForThePage(event) || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     event.stopPropagation();
-    keys[event.key](event);
+    keys[keyOf(event)](event);
   });
   useEvent(document.body, "keyup", (event) => {
+    if (keyOf(event) === "h") setBare(false);
     if (event.key !== " ") return;
     if (held.space === "down" && pointer?.byKeys) trail ? dragByKeys(event) : onClick(aim, howOf(event));
     held.space = undefined;
   });
-  useEvent(window, "blur", () => (held.space = undefined));
+  useEvent(window, "blur", () => ((held.space = undefined), setBare(false)));
 
   const [width, height] = each((n) => size[n] * scale);
   const place = {
@@ -195,13 +219,22 @@ function Surface({ element, room, size, sources, view: given, onView, paints, br
   const guides = `M${corner[0]} ${y}h${room[0] / scale}M${x} ${corner[1]}v${room[1] / scale}`;
   return html`
     ${sources.map((source) => html`<img src=${source} alt="" class=${scale > CRISP && "crisp"} style=${place} />`)}
-    <svg viewBox=${[...corner, room[0] / scale, room[1] / scale].join(" ")}>
+    <svg viewBox=${[...corner, room[0] / scale, room[1] / scale].join(" ")} class=${bare && "bare"}>
       ${children({ scale, corner, pointer: pointer && !trail && isInside(pointer.at) ? pointer.at : undefined })}
       ${trail && html`<${Trail} ...${trail} paints=${paints} />`}
       ${pointer?.byKeys && html`<path class="guides" d=${guides} />`}
       ${pointer && paints({}) && html`<circle class="trail" cx=${x} cy=${y} r=${radius} />`}
     </svg>
     <div class="zoom">
+      <button
+        title="Hold to see the photo alone (H)"
+        onPointerDown=${() => setBare(true)}
+        onPointerUp=${() => setBare(false)}
+        onPointerLeave=${() => setBare(false)}
+      >
+        Hide
+      </button>
+      <${Act} title="Zoom to the chosen object, and back (Z)" disabled=${!subject} onClick=${frame}>Close up<//>
       <button aria-label="Zoom out" title="Zoom out (−)" onClick=${zoomBy(1 / NOTCH, view.centre)}>−</button>
       <button title="Fit the photo (0)" onClick=${zoomBy(0, view.centre)}>${Math.round(100 * scale)}%</button>
       <button aria-label="Zoom in" title="Zoom in (+)" onClick=${zoomBy(NOTCH, view.centre)}>+</button>
