@@ -112,7 +112,7 @@ def test_a_bad_request_gets_a_sentence_without_options_and_changes_nothing(viewe
         ("rename", {"heads": [toy | {"id": "nothing"}], "to": "new"}, 404),
         ("rename", [], 400),
         ("merge", {"heads": heads}, 400),
-        ("rollback", {"heads": [toy | {"revision": 2}], "revision": 1}, 409),
+        ("rollback", {"heads": [toy | {"revision": toy["revision"] + 1}], "revision": 1}, 409),
         ("judge", {"heads": heads, "photo": "pair.png", "correct": True, "size": [1], "counts": "1"}, 400),
         ("query", {"query": "MATCH (n) DETACH DELETE n", "parameters": {}}, 400),
         ("query", {"query": "regions", "parameters": {"photo": "nothing"}}, 404),

@@ -33,12 +33,17 @@ def place_of(store, photo, category):
     return f"photo?key={key}&at={'_'.join(map(str, [key, id_of(store, category), *box]))}", box
 
 
+def revision_of(store, name):
+    return store.history(name)[-1].revision
+
+
 def standing(store, category):
     return [verdict.correct for verdict in store.verdicts(category)]
 
 
 @on_plain
 def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
+    learned = revision_of(store, "toy")
     page.open("query?named=weakest-detections&$category=toy&run=1")
     rows = store.query("weakest-detections", {"category": "toy"})
     place, row = [(n, row) for n, row in enumerate(rows) if row["photo"] == "pair.png"][-1]
@@ -50,7 +55,7 @@ def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
     page.keyboard.press("y")
     expect(page.locator(CHOSEN)).to_have_text(re.compile("toy.*✓", re.DOTALL))
     (verdict,) = store.verdicts("toy")
-    assert (verdict.correct, verdict.revision) == (True, 3)
+    assert (verdict.correct, verdict.revision) == (True, learned + 2)
     assert verdict.mask.box == pytest.approx([row[name] for name in ("x", "y", "width", "height")], abs=15)
 
     page.open(place_of(store, "pair.png", HTML)[0])
@@ -107,6 +112,7 @@ def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
 
 
 def test_renames_merges_and_rollbacks(page, store):
+    toy, other = revision_of(store, "toy"), revision_of(store, HTML)
     page.open("categories")
     expect(page.locator(".category h2")).to_have_text([HTML, "button", "pyramid", "toy"])
     page.locator(".category").first.click()
@@ -135,22 +141,22 @@ def test_renames_merges_and_rollbacks(page, store):
     assert len(drawn(page, "node[icon]")) == len(drawn(page, "node"))
 
     page.open("revisions")
-    expect(page.get_by_role("row").filter(has_text="merge other").locator("td.number")).to_contain_text(["2", "6", "6"])
+    merged = page.get_by_role("row").filter(has_text="merge other")
+    expect(merged.locator("td.number")).to_contain_text([str(toy + 1), "6", "6"])
     press(page, "Undo: Merged other into toy")
     expect(page.locator(NEWS)).to_contain_text("Undone: Merged")
     press(page, "Undo: Renamed")
     expect(page.locator(NEWS)).to_contain_text(f"Undone: Renamed {HTML} to other")
-    page.get_by_role("row").filter(has_text=HTML).filter(has_text="learn").get_by_role("button").dblclick()
+    page.get_by_role("row").filter(has_text=HTML).filter(has_text="learn").last.get_by_role("button").dblclick()
     expect(page.locator(NEWS)).to_contain_text(f"Rolled {HTML} back to 1")
-    assert [change.action for change in store.history(HTML)][-2:] == ["rollback to 2", "rollback to 1"]
+    assert [change.action for change in store.history(HTML)][-2:] == [f"rollback to {other + 1}", "rollback to 1"]
     expect(page.locator("main img, main b, .notice img, .failed")).to_have_count(0)
 
-    stale = page.get_by_role("row").filter(has_text="merge other").get_by_role("button")
     expect(page.get_by_role("row").filter(has_text=HTML).filter(has_text="rollback to 1")).to_be_visible()
     store.rename("toy", "lorry")
     store.rename(HTML, "toy")
     before = store.history()
-    stale.click()
+    merged.get_by_role("button").click()
     expect(page.get_by_role("alert")).to_contain_text("'lorry' has been changed meanwhile")
     assert store.history() == before
     page.get_by_role("row").filter(has_text="rollback to 1").filter(has_text=HTML).get_by_role("button").click()
@@ -351,6 +357,7 @@ def test_corrections_on_neo4j(browser, server, toys):
 def test_a_server_that_is_killed_during_a_write(browser, toys):
     """A write has begun once the database has a log, and is not over before that is gone."""
     folder = shutil.copytree(toys / "plain", "killed")
+    learned = revision_of(PartGraph(folder), "toy")
     with viewing(folder) as viewer, new_tab(browser) as tab, opened(tab, viewer) as page:
         page.open(place_of(PartGraph(folder), "pair.png", "toy")[0])
         with page.expect_request("**/api/judge?*"):
@@ -362,5 +369,5 @@ def test_a_server_that_is_killed_during_a_write(browser, toys):
         expect(page.locator(".failed")).to_contain_text("Marked toy wrong in pair.png")
     with PartGraph(folder) as after:
         assert after.check() == []
-        assert standing(after, "toy") == [False] * (len(after.history("toy")) - 1)
-        assert after.rename("toy", "lorry") > 1
+        assert standing(after, "toy") == [False] * (revision_of(after, "toy") - learned)
+        assert after.rename("toy", "lorry") > learned
