@@ -16,8 +16,6 @@ from partgraph.data.vocabulary import THRESHOLD, BackboneName, Level
 from partgraph.errors import PartgraphError
 from partgraph.formats import ResultFormat
 from partgraph.queries import asking, heads
-from partgraph.queries.guard import reading_statement
-from partgraph.queries.named import NAMED
 from partgraph.store.engine import Table
 from partgraph.store.store import Store
 
@@ -363,12 +361,7 @@ class PartGraph:
 
     def questions(self) -> list[partgraph.sights.Question]:
         """The named queries."""
-        return [
-            partgraph.sights.Question(
-                name, query.answers, query.cypher, tuple(sorted(reading_statement(query.cypher)[1]))
-            )
-            for name, query in NAMED.items()
-        ]
+        return commands.browse.questions()
 
     def illustrate(self, rows: Sequence[Mapping[str, Any]]) -> list[list[partgraph.sights.Crop]]:
         """For each row of a query's result, the photos, regions and detections in it."""

@@ -3,13 +3,16 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from support.scenes import toy, write_toys
 from support.stores import contents, model
 
 from partgraph import Annotation, Approval, CancelledError, Mask, PartGraph, PartgraphError, Progress
+from partgraph.formats.labels import Labels
 
 PHOTO = "coins-2-0.png"  # of four coins
 
@@ -201,3 +204,13 @@ def test_learning_reports_its_progress_and_can_be_cancelled(toys):
     assert (seen[0], toys.categories()) == (Progress("Learning", 0, 1), [])
     toys.learn(name="toy", watch=seen.append)
     assert (seen[-1], toys.categories()[0].photos) == (Progress("Learning", 1, 1), 4)
+
+
+def test_the_manual_runs(coins, capsys):
+    shutil.copytree(coins.store, "partgraph-demo/partgraph.db")
+    shutil.copytree(coins.new, "partgraph-demo/new")
+    manual = (Path(__file__).parents[2] / "docs/corrections.md").read_text("utf-8")
+    exec(manual.partition("```python\n")[2].partition("```")[0], {})
+    assert capsys.readouterr().out == "12 Approval(approved=1, started=0, photos=13)\n"
+    found = Labels(Path("data")).of(Path("coins.png"), Image.open(coins.new / "coins.png").size)
+    assert [[name for name, _ in label.parts] for label in found] == [["rim"]] + [[]] * 11

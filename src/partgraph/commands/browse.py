@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from partgraph.commands.elements import as_elements
-from partgraph.data.browsing import Example, PhotoPage, Regions
+from partgraph.data.browsing import Example, PhotoPage, Question, Regions
 from partgraph.data.category import WHOLE
 from partgraph.data.labelling import same_object
 from partgraph.data.scene import Array, Photo, Tree
 from partgraph.data.text import natural
 from partgraph.errors import PartgraphError
+from partgraph.queries.guard import reading_statement
+from partgraph.queries.named import NAMED
 from partgraph.store import categories, codec, hierarchies, images, labels, revisions, rows
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Row, Transaction
@@ -115,6 +117,14 @@ def covers(tx: Transaction, start: int, count: int, each: int) -> dict[str, list
         for name, own in chosen.items()
     }
     return {row["name"]: _finished(tx, row, shown[row["name"]]) for row in listed}
+
+
+def questions() -> list[Question]:
+    """The named queries, each with its parameters."""
+    return [
+        Question(name, query.answers, query.cypher, tuple(sorted(reading_statement(query.cypher)[1])))
+        for name, query in NAMED.items()
+    ]
 
 
 def _overruled(tx: Transaction, pgid: str) -> set[str]:

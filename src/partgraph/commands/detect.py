@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from partgraph.commands import originals
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
@@ -60,10 +61,12 @@ def detect(
     encoder = folder.encoder if folder else None
     totals, skipped, unsaved, corrected = Totals(files, keep), list[str](), list[_Outcome](), set[str]()
 
+    named = {file.name: file for file in files}
+
     def commit() -> None:
         if batch := unsaved.copy():
             unsaved.clear()
-            workspace.store.write(partial(_save, batch=batch, searched=detector.searched))
+            workspace.store.write(partial(_save, batch=batch, searched=detector.searched, files=named))
 
     def hold(outcome: _Outcome) -> None:
         if outcome.photo.key in labelled:
@@ -127,6 +130,9 @@ def _detect(
     return _Outcome(result, encoded, for_store(photo, found.scene) if save else None)
 
 
-def _save(tx: Transaction, batch: list[_Outcome], searched: dict[str, detections.Searched]) -> None:
+def _save(
+    tx: Transaction, batch: list[_Outcome], searched: dict[str, detections.Searched], files: dict[str, PhotoFile]
+) -> None:
     images.add(tx, [outcome.image for outcome in batch if outcome.image])
+    originals.remember(tx, {outcome.photo.key: files[outcome.photo.name] for outcome in batch})
     detections.save(tx, [outcome.photo for outcome in batch], searched)
