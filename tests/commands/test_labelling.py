@@ -203,7 +203,8 @@ def test_learning_reports_its_progress_and_can_be_cancelled(toys):
         toys.learn(name="toy", watch=seen.append, cancelled=lambda: len(seen) > 2)
     assert (seen[0], toys.categories()) == (Progress("Learning", 0, 1), [])
     toys.learn(name="toy", watch=seen.append)
-    assert (seen[-1], toys.categories()[0].photos) == (Progress("Learning", 1, 1), 4)
+    assert Progress("Learning", 1, 1) in seen
+    assert (seen[-1], toys.categories()[0].photos) == (Progress("Checking", 3, 3), 4)
 
 
 def test_the_manual_runs(coins, capsys):
@@ -212,5 +213,26 @@ def test_the_manual_runs(coins, capsys):
     manual = (Path(__file__).parents[2] / "docs/corrections.md").read_text("utf-8")
     exec(manual.partition("```python\n")[2].partition("```")[0], {})
     assert capsys.readouterr().out == "12 Approval(approved=1, started=0, photos=13)\n"
-    found = Labels(Path("data")).of(Path("coins.png"), Image.open(coins.new / "coins.png").size)
+    found = Labels(Path("data/detections.json")).of(Path("coins.png"), Image.open(coins.new / "coins.png").size)
     assert [[name for name, _ in label.parts] for label in found] == [["rim"]] + [[]] * 11
+
+
+def test_a_stored_photo_is_not_analysed_again_and_every_command_sees_what_detect_does(embedded, coins, monkeypatch):
+    shutil.copy(coins.new / "coins.png", "more.png")
+    with Path("more.png").open("ab") as file:
+        file.write(b"another key")
+    (new,) = embedded.detect("more.png").photos
+    embedded.ingest("more.png")
+    monkeypatch.delattr("partgraph.commands.searching.analyse")
+    assert embedded.detect("more.png").photos == (new,)
+    assert tuple(embedded.edit("more.png").suggestions()) == new.detections
+    assert len(new.detections) == 12
+
+
+def test_one_label_is_enough_to_suggest_the_objects_like_it(embedded):
+    first, *others = (photo := embedded.edit(PHOTO)).suggestions()
+    embedded.forget("coin")
+    photo.add(Annotation.of("token", first.mask))
+    found = photo.suggestions()
+    assert len(found) == len(others)
+    assert min(max(iou(one.mask, other.mask) for one in found) for other in others) > 0.8

@@ -11,10 +11,10 @@ from PIL import Image
 from partgraph.commands import teaching
 from partgraph.commands.browse import page
 from partgraph.commands.detector import Detector, Search
-from partgraph.commands.examine import Stored, stored
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.growing import require_learned
-from partgraph.commands.ingest import COMMIT_EVERY, restore
+from partgraph.commands.ingest import COMMIT_EVERY
+from partgraph.commands.searching import StoredPhoto, in_stored, stored
 from partgraph.commands.workspace import Workspace
 from partgraph.data.browsing import Candidate, Review
 from partgraph.data.labelling import Approval
@@ -71,13 +71,12 @@ def approval(tx: Transaction) -> Approval:
 
 def search(workspace: Workspace, name: str, keys: list[str], whole: bool = False) -> Iterator[tuple[Candidate, Array]]:
     """A category's detections and near misses in stored photos, each with its descriptor."""
-    network = workspace.mask_network(max(1, len(keys)))
+    network, backbone = workspace.mask_network(len(keys)), workspace.lazy_backbone(len(keys))
     detector = workspace.store.read(lambda tx: Detector.load(tx, network, [name]))
 
-    def within(item: Stored) -> list[tuple[Candidate, Array]]:
-        photo, scene, said = item[0], restore(item[1]), item[2]
-        found = detector.in_scene(photo, scene, Search(threshold=NEAR_MISS, whole=whole)).detections
-        return [(Candidate(photo, one, said.verdict(one)), _look(scene, one.mask)) for one in found]
+    def within(item: StoredPhoto) -> list[tuple[Candidate, Array]]:
+        found = in_stored(detector, backbone, Search(threshold=NEAR_MISS, whole=whole), item)
+        return [(Candidate(item.copy, d, item.said.verdict(d)), _look(found.scene, d.mask)) for d in found.detections]
 
     batches = (list(batch) for batch in batched(keys, COMMIT_EVERY, strict=False))
     photos = (item for batch in batches for item in workspace.store.read(partial(stored, keys=batch)))

@@ -53,7 +53,8 @@ def judge(workspace: Workspace, name: str, photo: str, correct: bool, outline: M
         mask = _meant(found + known, outline, image["name"])
     judged = [Annotation.of(name, mask)]
     change = teaching.Change("judge", right=judged) if correct else teaching.Change("judge", wrong=judged)
-    return next((move.after for move in teaching.commit(workspace, image["pgid"], change).moves), revision)
+    moves = teaching.commit(workspace, image["pgid"], change, workspace.lazy_backbone(1)).moves
+    return next((move.after for move in moves), revision)
 
 
 def _meant(known: list[Mask], box: Box | None, photo: str) -> Mask:

@@ -16,6 +16,7 @@ from partgraph.commands.detector import Detector, Search
 from partgraph.commands.examine import every_category
 from partgraph.commands.ingest import readable
 from partgraph.commands.reporting import Totals, require_options
+from partgraph.commands.searching import in_file, with_scenes
 from partgraph.commands.workspace import Workspace
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.labelling import Approved, PhotoLabels
@@ -85,7 +86,9 @@ def dataset(
             searched = detector and any(not said[file.name].complete for file in left)
             work = partial(_one, detector, workspace.backbone(len(left)) if searched else None, said, folder.encoder)
             mapper = ending.enter_context(workspace.mapper(len(left)))
-            results = readable(mapper, work, workspace.for_workers(left), skipped)
+            results = readable(
+                mapper, work, workspace.for_workers(with_scenes(store, left) if searched else left), skipped
+            )
             for photo, encoded in workspace.track(results, "Writing", len(left)):
                 folder.add(photo, encoded)
                 count(photo)
@@ -104,7 +107,7 @@ def _one(
     photo, said = file.read(), labelled[file.name]
     guessed = []
     if detector and backbone and not said.complete:
-        guessed = said.undecided(detector.in_photo(photo, backbone, Search(), file.read).detections)
+        guessed = said.undecided(in_file(detector, backbone, Search(), file, photo).detections)
     objects = (*(Approved.of(label, photo.size) for label in said.labels), *guessed)
     result = PhotoDetections(photo.key, photo.name, photo.size, objects)
     return result, encoder.encode(file, result, photo.pixels, drawn_on(photo.pixels, objects))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,13 @@ from partgraph.commands import originals
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
+from partgraph.commands.searching import in_file, key_of, with_scenes
 from partgraph.commands.workspace import Workspace
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.results import Detected
 from partgraph.data.vocabulary import Level
 from partgraph.drawing.overlay import overlay
-from partgraph.errors import PartgraphError, UnreadablePhotoError
+from partgraph.errors import PartgraphError
 from partgraph.formats import ResultFormat
 from partgraph.formats.output_folder import OVERLAYS
 from partgraph.formats.photos import Given, PhotoFile, find_photos
@@ -85,7 +86,7 @@ def detect(
         if left := totals.left:
             mapper = ending.enter_context(workspace.mapper(len(left)))
             work = partial(_detect, detector, workspace.backbone(len(left)), search, encoder, save)
-            outcomes = readable(mapper, work, workspace.for_workers(left), skipped)
+            outcomes = readable(mapper, work, workspace.for_workers(with_scenes(workspace.store, left)), skipped)
             try:
                 for outcome in workspace.track(outcomes, "Detecting", len(left)):
                     if folder and outcome.encoded:
@@ -112,17 +113,14 @@ def model_facts(tx: Transaction, detector: Detector) -> list[object]:
 def _in_store(workspace: Workspace, files: list[PhotoFile]) -> Iterator[PhotoFile]:
     """The photos whose detections can be saved without analysing them again."""
     stored = set(workspace.store.read(lambda tx: rows.pgids(tx, "Image")))
-    for file in files:
-        with suppress(UnreadablePhotoError):
-            if file.key() in stored:
-                yield file
+    return (file for file in files if key_of(file) in stored)
 
 
 def _detect(
     detector: Detector, backbone: Backbone, search: Search, encoder: Encoder | None, save: bool, file: PhotoFile
 ) -> _Outcome:
     photo = file.read()
-    found = detector.in_photo(photo, backbone, search, file.read)
+    found = in_file(detector, backbone, search, file, photo)
     result, encoded = PhotoDetections(photo.key, photo.name, photo.size, tuple(found.detections)), None
     if encoder:
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)

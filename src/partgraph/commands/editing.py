@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,16 @@ from threadpoolctl import threadpool_limits
 from partgraph.commands import originals, teaching
 from partgraph.commands.browse import copies
 from partgraph.commands.detector import Detector, Search
-from partgraph.commands.examine import stored
 from partgraph.commands.graphs import find_photo
 from partgraph.commands.ingest import restore
+from partgraph.commands.searching import StoredPhoto, in_stored, stored
 from partgraph.commands.teaching import Change, is_same
 from partgraph.commands.workspace import Workspace
 from partgraph.data.annotations import Annotation
 from partgraph.data.detections import Detection
 from partgraph.data.labelling import Corrected, PhotoLabels
 from partgraph.data.mask import Mask, is_whole
-from partgraph.data.scene import Array, Photo, Scene
+from partgraph.data.scene import Array, Patches, Photo, Scene
 from partgraph.data.text import valid_name
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.model import Model
@@ -33,6 +33,7 @@ from partgraph.errors import NotFoundError, PartgraphError
 from partgraph.formats.decoding import MOST_PIXELS
 from partgraph.formats.label_files import named_parts, tidy, union
 from partgraph.formats.photos import PhotoFile
+from partgraph.networks.backbone import PATCHES, Backbone
 from partgraph.store import categories, images, labels, rows
 from partgraph.store.detections import stored_mask
 from partgraph.store.engine import Transaction
@@ -41,6 +42,7 @@ type Thing = Annotation | Detection  # a label, or a suggestion
 type Point = Sequence[float]  # x and y
 
 DETAIL = 12_000_000  # pixels of an original at most, in which objects are outlined
+VIEWS = 16  # closer ones, whose patches an editor keeps; each has up to 1.4 MB
 
 
 class PhotoEditor:
@@ -57,6 +59,7 @@ class PhotoEditor:
         self.name: str = image["name"]
         self.size: tuple[int, int] = image["width"], image["height"]
         self._models: dict[str, Model | None] = {}
+        self._searched: tuple[object, list[Detection]] = None, []  # what the last search was of, and what it found
 
     def labels(self) -> PhotoLabels:
         """The labels and rejected outlines that stand, and whether the photo is complete."""
@@ -66,15 +69,19 @@ class PhotoEditor:
         """What the categories find now and nobody has judged, best first."""
         network = self._workspace.mask_network(1)
 
-        def pull(tx: Transaction) -> tuple[Detector | None, Any]:
+        def pull(tx: Transaction) -> tuple[Detector | None, list[StoredPhoto]]:
             names = sorted(teaching.learned(tx, [r["pgid"] for r in rows.nodes(tx, "Category") if r["occurrences"]]))
             return Detector.load(tx, network, names, self._store) if names else None, stored(tx, [self.key])
 
         detector, found = self._store.read(pull)
-        if not detector or not found or (said := found[0][2]).complete:
+        if not detector or not found or found[0].said.complete:
             return []
-        with threadpool_limits(1):
-            return said.undecided(detector.in_scene(found[0][0], self._scene, Search(threshold)).detections)
+        searched, detections = self._searched
+        if searched != (search := (detector.searched, threshold)):
+            with threadpool_limits(1):
+                detections = in_stored(detector, self._backbone, Search(threshold), found[0]).detections
+            self._searched = search, detections
+        return found[0].said.undecided(detections)
 
     def at(self, points: Sequence[Point], *, category: str | None = None) -> list[Thing]:
         """For each point the smallest label on it or, if there is none, the smallest suggestion."""
@@ -198,7 +205,8 @@ class PhotoEditor:
         drawn, right = ([one for one in add if isinstance(one, kind)] for kind in (Annotation, Detection))
         gone, rejected, new, accepted = ([self._checked(one) for one in side] for side in (remove, wrong, drawn, right))
         left = [self._checked(one) for one in self.suggestions()] if complete else []
-        return teaching.commit(self._workspace, self.key, Change(verb, gone, rejected, new, accepted, complete, left))
+        change = Change(verb, gone, rejected, new, accepted, complete, left)
+        return teaching.commit(self._workspace, self.key, change, self._backbone)
 
     def _checked(self, thing: Thing) -> Annotation:
         """As a label. What a detection has for parts is the model's guess, and is left out."""
@@ -245,6 +253,10 @@ class PhotoEditor:
         return restore(self._store.read(lambda tx: images.load(tx, [find_photo(tx, self.key)["pgid"]]))[0])
 
     @cached_property
+    def _backbone(self) -> Backbone:
+        return _remembering(self._workspace.lazy_backbone(1))
+
+    @cached_property
     def _pointer(self) -> Pointer | None:
         network = self._workspace.mask_network(1)
         return Pointer(network, self._read(DETAIL)) if network else None
@@ -264,6 +276,16 @@ def point_on(thing: Thing) -> tuple[int, int]:
     depth = ndimage.distance_transform_edt(np.pad(mask.crop(), 1))
     y, x = np.unravel_index(depth.argmax(), depth.shape)
     return int(left + x - 1), int(top + y - 1)
+
+
+def _remembering(backbone: Backbone) -> Backbone:
+    """Each correction learns the photo's small labels again, mostly from the same closer views as the one before."""
+
+    @lru_cache(VIEWS)
+    def seen(content: bytes, shape: tuple[int, ...], count: int) -> Patches:
+        return backbone(np.frombuffer(content, np.uint8).reshape(shape), count)
+
+    return lambda pixels, count=PATCHES: seen(pixels.tobytes(), pixels.shape, count)
 
 
 def _box(thing: Thing) -> tuple[float, float, float, float]:

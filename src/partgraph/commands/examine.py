@@ -2,25 +2,25 @@
 
 from functools import partial
 
-from partgraph.commands.browse import copy_of, stored_regions
-from partgraph.commands.detector import Detector, Search
+from partgraph.commands.browse import stored_regions
+from partgraph.commands.detector import Detector, Found, Search
 from partgraph.commands.graphs import find_photo
-from partgraph.commands.ingest import restore
+from partgraph.commands.searching import in_scene, in_stored, stored
 from partgraph.commands.workspace import Workspace
 from partgraph.data.browsing import Candidate, Record, Regions
 from partgraph.data.labelling import PhotoLabels
-from partgraph.data.scene import Photo, Scene
+from partgraph.data.scene import Photo
 from partgraph.errors import PartgraphError
 from partgraph.formats.photos import Given, find_photos
 from partgraph.ingest.hierarchy import analyse, describe
 from partgraph.learning.questions import NEAR_MISS
 from partgraph.networks.mask_network import MaskNetwork
-from partgraph.store import images, labels, rows
+from partgraph.store import labels, rows
 from partgraph.store.detections import saved_masks
 from partgraph.store.engine import Transaction
 from partgraph.store.store import Store
 
-type Stored = tuple[Photo, images.StoredImage, PhotoLabels]
+WITH_NEAR_MISSES = Search(threshold=NEAR_MISS)
 
 
 def regions(tx: Transaction, photo: str) -> Regions:
@@ -31,10 +31,12 @@ def regions(tx: Transaction, photo: str) -> Regions:
 def explain(workspace: Workspace, photo: str) -> list[Candidate]:
     """The detections and near misses in a stored photo, best first."""
     network = workspace.mask_network(1)
-    detector, ((copy, image, said),) = workspace.store.read(
+    detector, (item,) = workspace.store.read(
         lambda tx: (every_category(tx, network), stored(tx, [find_photo(tx, photo)["pgid"]]))
     )
-    return candidates(detector, copy, restore(image), said) if detector else []
+    if not detector:
+        return []
+    return candidates(item.copy, in_stored(detector, workspace.lazy_backbone(1), WITH_NEAR_MISSES, item), item.said)
 
 
 def records(tx: Transaction, photo: str) -> list[Record]:
@@ -52,22 +54,18 @@ def preview(workspace: Workspace, paths: list[Given]) -> tuple[Regions, list[Can
         raise PartgraphError(f"A preview is of one photo, and these are {len(files)}; use `detect` for several.")
     photo, load = files[0].read(), partial(every_category, network=workspace.mask_network(1))
     detector = workspace.store.read(load) if workspace.store.backbone() else None
-    scene = analyse(photo, workspace.backbone(1))
+    scene = analyse(photo, backbone := workspace.lazy_backbone(1))
     tree = scene.tree
-    found = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)
-    return found, candidates(detector, photo, scene, PhotoLabels(photo.key, photo.name, photo.size)) if detector else []
+    shown = Regions(photo, tree.parent, describe(scene, tree).neighbours, scene.leaves.labels, tree.members)
+    if not detector:
+        return shown, []
+    found = in_scene(detector, backbone, WITH_NEAR_MISSES, files[0], photo, scene)
+    return shown, candidates(photo, found, PhotoLabels(photo.key, photo.name, photo.size))
 
 
-def stored(tx: Transaction, keys: list[str]) -> list[Stored]:
-    """The copy, the stored data and the labels of each of these photos."""
-    found, said = {row["pgid"]: row for row in rows.nodes(tx, "Image", pgid=keys)}, labels.of_photos(tx, keys)
-    return [(copy_of(found[image.key], image.blob).photo, image, said[image.key]) for image in images.load(tx, keys)]
-
-
-def candidates(detector: Detector, photo: Photo, scene: Scene, said: PhotoLabels) -> list[Candidate]:
+def candidates(photo: Photo, found: Found, said: PhotoLabels) -> list[Candidate]:
     """Detections and near misses, best first."""
-    found = detector.in_scene(photo, scene, Search(threshold=NEAR_MISS)).detections
-    return [Candidate(photo, one, said.verdict(one)) for one in sorted(found, key=lambda one: -one.score)]
+    return [Candidate(photo, one, said.verdict(one)) for one in sorted(found.detections, key=lambda one: -one.score)]
 
 
 def every_category(tx: Transaction, network: MaskNetwork | None, store: Store | None = None) -> Detector | None:

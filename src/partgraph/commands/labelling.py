@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from partgraph.commands.originals import at_hand, last_seen
 from partgraph.data.annotations import Annotation
 from partgraph.data.labelling import Labelling
 from partgraph.data.results import Ingested
@@ -55,13 +56,17 @@ class LabelledPhotos:
             row["pgid"]: [file.path for file in read.copies[row["pgid"]]] if read else [Path(row["name"])]
             for row in stored
         }
-        self.originals = {key: copies[0] for key, copies in read.copies.items()} if read else {}
         self.missing = labels.require_photos([path for paths in files.values() for path in paths])
         self.objects: dict[str, tuple[Annotation, ...]] = {}
         for key, paths in files.items():
             if said := [found for path in paths if (found := labels.of(path, self.sizes[key])) is not None]:
                 self.objects[key] = max(said, key=len)  # Of copies of one photo, often only one was annotated.
         self.missing += labels.strays
+        if read:
+            self.originals = {key: copies[0] for key, copies in read.copies.items()}
+        else:
+            seen = store.read(lambda tx: last_seen(tx, list(self.objects)))
+            self.originals = {key: file for key, file in seen.items() if at_hand(file, key)}
         if name is not None and name not in labels.categories:
             if len({item.category for found in self.objects.values() for item in found}) > 1:
                 raise LabelError(f"{labels.path} has several categories and none is {name!r}; leave out --name.")

@@ -8,20 +8,15 @@ from functools import partial
 import numpy as np
 
 from partgraph.commands.detector import Detector, Search
-from partgraph.commands.examine import stored
-from partgraph.commands.ingest import restore
-from partgraph.commands.originals import at_hand, last_seen
+from partgraph.commands.searching import StoredPhoto, in_stored, stored
 from partgraph.commands.workspace import Workspace
 from partgraph.data.category import Evidence
 from partgraph.data.results import SelfCheck
-from partgraph.data.scene import Photo
 from partgraph.detection.candidates import ious, stacked
-from partgraph.formats.photos import PhotoFile
 from partgraph.learning.supervision import covers, largely
 from partgraph.networks.backbone import Backbone
 from partgraph.store import categories, revisions, rows
 from partgraph.store.engine import Transaction
-from partgraph.store.images import StoredImage
 
 PHOTOS = 3  # of each category, at most; a photo that serves several is searched once
 FOUND = 0.5  # the IoU from which a detection is that object
@@ -29,9 +24,7 @@ FOUND = 0.5  # the IoU from which a detection is that object
 
 @dataclass(frozen=True)
 class _Trial:
-    copy: Photo
-    image: StoredImage
-    file: PhotoFile | None
+    photo: StoredPhoto
     evidence: dict[str, Evidence]  # by category
 
 
@@ -42,7 +35,7 @@ def self_check(workspace: Workspace, names: Sequence[str]) -> dict[str, SelfChec
     network, counts = workspace.mask_network(PHOTOS), defaultdict[str, list[tuple[int, int]]](list)
     detector, trials = workspace.store.read(lambda tx: (Detector.load(tx, network, names), _trials(tx, names)))
     with workspace.mapper(here=True) as mapper:
-        found = mapper(partial(_tried, detector, workspace.backbone(PHOTOS)), trials)
+        found = mapper(partial(_tried, detector, workspace.lazy_backbone(PHOTOS)), trials)
         for own in workspace.track(found, "Checking", len(trials)):
             for name, count in own.items():
                 counts[name].append(count)
@@ -58,16 +51,13 @@ def _trials(tx: Transaction, names: Sequence[str]) -> list[_Trial]:
         showing.sort(key=lambda row: (row["image"] not in labelled, row["image"] not in chosen, row["image"]))
         for item in categories.read_evidence(tx, showing[:PHOTOS]):
             chosen[item.photo][category["name"]] = item
-    files = last_seen(tx, list(chosen))
-    photos = stored(tx, list(chosen))
-    return [_Trial(copy, image, files.get(image.key), chosen[image.key]) for copy, image, _ in photos]
+    return [_Trial(photo, chosen[photo.image.key]) for photo in stored(tx, list(chosen))]
 
 
 def _tried(detector: Detector, backbone: Backbone, trial: _Trial) -> Mapping[str, tuple[int, int]]:
     """For each category, its objects in the photo and how many of them were found."""
-    scene, file, counts = restore(trial.image), at_hand(trial.file, trial.image.key), {}
-    photo, leaves = file.read() if file else trial.copy, scene.leaves
-    detections = detector.in_scene(photo, scene, Search(), backbone, file.read if file else None).detections
+    seen, counts = in_stored(detector, backbone, Search(), trial.photo), {}
+    photo, leaves, detections = trial.photo.copy, seen.scene.leaves, seen.detections
     for name, item in trial.evidence.items():
         known = stacked(leaves, [np.unpackbits(one.outline, count=len(leaves)) for one in item.occurrences])
         found = largely(covers(leaves, photo.size, [one.mask for one in detections if one.category == name]))

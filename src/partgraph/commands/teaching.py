@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
-from partgraph.commands import growing, revise
-from partgraph.commands.ingest import restore
+from partgraph.commands import growing, originals, revise
+from partgraph.commands.ingest import camera_of, restore
 from partgraph.commands.workspace import Workspace
 from partgraph.data.annotations import Annotation
 from partgraph.data.browsing import Verdict
 from partgraph.data.category import Evidence, LearnedCategory
 from partgraph.data.labelling import Corrected, Labelling, Move, nested, same_object
 from partgraph.data.mask import Mask
-from partgraph.data.scene import Scene
+from partgraph.data.scene import Photo, Scene
 from partgraph.errors import NotFoundError, PartgraphError
+from partgraph.ingest.views import Camera
 from partgraph.learning.corrections import corrected
+from partgraph.networks.backbone import Backbone
 from partgraph.networks.mask_network import MaskNetwork
 from partgraph.store import categories, images, labels, revisions, rows
 from partgraph.store.engine import Row, Transaction
@@ -38,14 +40,14 @@ class Change:
     suggested: Sequence[Annotation] = ()  # what the model finds, for a photo that becomes complete
 
 
-def commit(workspace: Workspace, key: str, change: Change) -> Corrected:
+def commit(workspace: Workspace, key: str, change: Change, backbone: Backbone) -> Corrected:
     """Commit a correction as one revision of each category whose labelling of the photo it changes."""
     network = workspace.mask_network(1)
     with threadpool_limits(1):
-        return workspace.store.write(lambda tx: _teach(tx, key, change, network))
+        return workspace.store.write(lambda tx: _teach(tx, key, change, network, backbone))
 
 
-def _teach(tx: Transaction, key: str, change: Change, network: MaskNetwork | None) -> Corrected:
+def _teach(tx: Transaction, key: str, change: Change, network: MaskNetwork | None, backbone: Backbone) -> Corrected:
     if not (found := rows.nodes(tx, "Image", pgid=[key])):
         raise NotFoundError(f"The store has no photo {key!r}; it may have been forgotten meanwhile.")
     image, names = found[0], {row["pgid"]: row["name"] for row in rows.nodes(tx, "Category")}
@@ -61,13 +63,17 @@ def _teach(tx: Transaction, key: str, change: Change, network: MaskNetwork | Non
     after = {name: changed(before.get(name, Labelling()), name, key, change, was) for name in sorted(concerned)}
     moved = [name for name, said in after.items() if said != before.get(name, Labelling())]
     scene = restore(images.load(tx, [key])[0])
+    copy = Photo(key, image["name"], (image["width"], image["height"]), scene.pixels)
+    camera = camera_of(copy, backbone, originals.at_hand(originals.last_seen(tx, [key]).get(key), key))
     stored = {name: _category(tx, name, scene, after[name]) for name in moved}
     pgids = {name: pgid for pgid, name in names.items()} | {name: item.pgid for name, item in stored.items()}
     peers = tuple(sorted(pgids[name] for name, said in after.items() if said.complete))
     moves = []
     for name in moved:
         others = [label for other, said in after.items() if other != name for label in said.labels]
-        number = _learn_again(tx, stored[name], image, scene, after[name], others, change.verb, network)
+        number = _learn_again(
+            tx, stored[name], camera, scene, after[name], others, f"{change.verb} {copy.name}", network
+        )
         verdicts = tuple(replace(v, revision=v.revision or number) for v in after[name].verdicts)
         said = replace(after[name], verdicts=verdicts, peers=peers if after[name].complete else ())
         labels.add(tx, pgids[name], {(key, number): said})
@@ -166,17 +172,16 @@ def _category(tx: Transaction, name: str, scene: Scene, said: Labelling) -> cate
 def _learn_again(
     tx: Transaction,
     stored: categories.Stored,
-    image: Row,
+    camera: Camera,
     scene: Scene,
     said: Labelling,
     others: Sequence[Annotation],
-    verb: str,
+    action: str,
     network: MaskNetwork | None,
 ) -> int:
     latest, look = looks(tx, stored.pgid, scene.key)
-    size = image["width"], image["height"]
-    finding = corrected(stored.category, scene, size, said, others, look, latest.labels if latest else b"", network)
-    return growing.add(tx, stored, [finding], f"{verb} {image['name']}")
+    finding = corrected(stored.category, scene, camera, said, others, look, latest.labels if latest else b"", network)
+    return growing.add(tx, stored, [finding], action)
 
 
 def looks(tx: Transaction, pgid: str, key: str) -> tuple[Evidence | None, Evidence | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -18,7 +18,8 @@ from partgraph.networks.mask_network import MaskNetwork
 from partgraph.parallel.pools import parallel_map, thread_count
 from partgraph.store.store import Store
 
-_mask_network = lru_cache(1)(MaskNetwork)  # The viewer asks for it at every photo.
+_mask_network = lru_cache(1)(MaskNetwork)  # The viewer asks for it at every photo,
+_lazy_backbone = lru_cache(1)(partial(load_backbone, lazy=True))  # and for this.
 
 
 @dataclass
@@ -74,13 +75,18 @@ class Workspace:
 
     def backbone(self, photos: int) -> Backbone:
         """The backbone for so many photos. Threads that have no photo of their own help with the others'."""
-        threads = max(1, thread_count(self.jobs) // photos)
-        return load_backbone(self.backbone_name(), self.weights, threads, lazy=bool(self.scheduler))
+        return load_backbone(self.backbone_name(), self.weights, self._threads(photos), lazy=bool(self.scheduler))
+
+    def lazy_backbone(self, photos: int) -> Backbone:
+        """The same for stored photos, which need it only for closer views. It is loaded at the first of those."""
+        return _lazy_backbone(self.backbone_name(), self.weights, self._threads(photos))
 
     def mask_network(self, photos: int) -> MaskNetwork | None:
         """The mask network for so many photos, or None for a store that has no backbone either."""
-        threads = max(1, thread_count(self.jobs) // photos)
-        return None if self.backbone_name() == "none" else _mask_network(self.weights, threads)
+        return None if self.backbone_name() == "none" else _mask_network(self.weights, self._threads(photos))
+
+    def _threads(self, photos: int) -> int:
+        return max(1, thread_count(self.jobs) // max(1, photos))
 
     @contextmanager
     def mapper(self, photos: int = 0, here: bool = False) -> Iterator[Callable[..., Iterator[Any]]]:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from partgraph.data.annotations import Annotation, Size
-from partgraph.data.category import Category, Evidence, Lesson
+from partgraph.data.annotations import Annotation
+from partgraph.data.category import Category, Details, Evidence, Lesson
 from partgraph.data.labelling import Labelling, nested
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import stacked
@@ -16,9 +17,11 @@ from partgraph.detection.model import Model
 from partgraph.detection.search import find_objects
 from partgraph.detection.selection import covered
 from partgraph.detection.subgraphs import subgraph
+from partgraph.ingest.views import Camera
+from partgraph.learning.close_ups import occurrences_of
 from partgraph.learning.folding import Finding
 from partgraph.learning.labelled import find_marked
-from partgraph.learning.learner import MOST_OCCURRENCES
+from partgraph.learning.learner import MOST_OCCURRENCES, SUSPECT
 from partgraph.learning.questions import NEAR_MISS
 from partgraph.learning.supervision import mark
 from partgraph.learning.taught import together
@@ -32,7 +35,7 @@ CORRECTED = b"corrected"  # in place of the digest of a label file
 def corrected(
     category: Category,
     scene: Scene,
-    size: Size,
+    camera: Camera,
     said: Labelling,
     others: Sequence[Annotation],
     look: Evidence | None,
@@ -46,22 +49,54 @@ def corrected(
     """
     # A wrong outline on a labelled object is a piece of it, or several; as a lookalike it would reject the object too.
     unlike = [mask for mask in (*said.wrong, *said.passed) if not any(nested(label, mask) for label in said.labels)]
-    marks = replace(mark(scene.leaves, size, said.labels, others, unlike), empty=False)
-    (found,) = find_marked(category, [scene], [marks], network)
+    size = camera.photo.size
+    marks = replace(mark(scene.leaves, size, said.labels, others), empty=False)
+    (found,) = find_marked(category, [scene], [marks], network, cameras=[lambda: camera])
     signed = np.frombuffer(digest or CORRECTED, np.uint8)
-    lesson = Lesson(signed, figure_shares(scene, ~marks.others) > 127, unit(scene.pool(marks.wrong)))
+    lesson = Lesson(signed, figure_shares(scene, ~marks.others) > 127, _lookalikes(camera, scene, unlike))
     if said.complete:
         return replace(found, lesson=lesson)
     earlier, given = [look] if look else [], [one.inside for one in found.occurrences]
     rejected = mark(scene.leaves, size, (), wrong=said.wrong).wrong.any(axis=0) & (found.figure <= 0.5)
     objects = _objects(scene, earlier, list(given), rejected)
     figure, known = _figure(scene, earlier, [found.figure > 0.5, *objects])
+    if found.occurrences:
+        shares = figure_shares(scene, figure)
+        unlike_them = _unlike(scene.patches.flat, figure_shares(scene, found.figure))
+        known = (shares > 127) | (unlike_them & (known if look and look.teaches else True))
     # A wrong outline may hold a true object, so it is not taken for ground.
     known &= lesson.known & (figure_shares(scene, rejected & ~figure) <= TOUCHED)
     if not said.labels and not said.verdicts:
         signed = np.frombuffer(look.labels if look else b"", np.uint8)
     occurrences = [*found.occurrences, *(subgraph(scene, inside) for inside in objects[len(given) :])]
-    return replace(found, figure=figure, occurrences=occurrences, lesson=replace(lesson, labels=signed, known=known))
+    lesson, details = replace(lesson, labels=signed, known=known), found.details and _certain(found.details)
+    # The colours beside a label may be those of an object that has none yet.
+    return replace(found, figure=figure, occurrences=occurrences, lesson=lesson, details=details, palette=None)
+
+
+def _lookalikes(camera: Camera, scene: Scene, masks: Sequence[Mask]) -> Array:
+    """The descriptors of wrong outlines. A small one's is from a closer view, in which it was found."""
+    marks = mark(scene.leaves, camera.photo.size, [Annotation.of("", mask) for mask in masks])
+    found = [one.graph.descriptors[one.root] for one in occurrences_of(camera, scene, marks)[0]]
+    return unit(np.array(found, np.float32).reshape(len(found), scene.patches.flat.shape[1]))
+
+
+def _unlike(tokens: Array, figure: Array) -> Array:
+    """The patches that can be taken for ground while some objects may lack labels. `figure` is in 255ths.
+
+    They are unlike the labelled objects, or more like the rest of the picture than like them.
+    """
+    if not tokens.size:
+        return np.ones(len(figure), bool)
+    tokens, share = unit(tokens.astype(np.float32)), figure / 255
+    alike, rest = (tokens @ unit(weights @ tokens) for weights in (share, 1 - share))
+    return alike < np.maximum(SUSPECT * (share @ alike) / max(share.sum(), 1e-9), rest)
+
+
+def _certain(details: Details) -> Details:
+    """Without the patches that may be of objects that have no label yet."""
+    kept = (details.figure > TOUCHED) | _unlike(details.tokens, details.figure)
+    return Details(details.tokens[kept], details.figure[kept])
 
 
 def looked_again(

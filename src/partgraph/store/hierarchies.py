@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partgraph.data.scene import Array, Hierarchy, Scene, Tree, unit
+from partgraph.data.scene import Array, Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.store import codec
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import hierarchy_id, region_id, signature_id
+from partgraph.store.rounding import directions, rounded
 from partgraph.store.schema import REGION_CONTAINS, REGION_NEIGHBOR, ROOT, Link
 
 BOX = ("x", "y", "width", "height")
@@ -34,10 +35,10 @@ def indexed(scene: Scene, hierarchy: Hierarchy, boxes: Array) -> Indexed:
 def pack(item: Indexed) -> bytes:
     """The blob of a hierarchy, with its descriptors rounded to int8."""
     hierarchy, buffer = item.hierarchy, io.BytesIO()
-    descriptors, pairs = hierarchy.descriptors, np.argwhere(hierarchy.neighbours)
+    pairs = np.argwhere(hierarchy.neighbours)
     np.savez(
         buffer,
-        descriptors=np.round(descriptors * 127 / np.abs(descriptors).max(1, keepdims=True, initial=1e-9)).astype("i1"),
+        descriptors=rounded(hierarchy.descriptors),
         parent=hierarchy.tree.parent.astype(np.int16),
         area=hierarchy.area,
         properties=hierarchy.properties.astype(np.float32),
@@ -55,8 +56,7 @@ def unpack(blob: bytes) -> Indexed:
     tree = Tree(arrays["parent"].astype(int), np.zeros(0, int))
     neighbours = np.zeros((len(tree), len(tree)), np.float32)
     neighbours[*arrays["pairs"].T] = arrays["strength"]
-    descriptors = unit(arrays["descriptors"].astype(np.float32))
-    hierarchy = Hierarchy(tree, arrays["area"], arrays["properties"], descriptors, neighbours)
+    hierarchy = Hierarchy(tree, arrays["area"], arrays["properties"], directions(arrays["descriptors"]), neighbours)
     return Indexed(hierarchy, arrays["boxes"].astype(int), arrays["salience"].astype(float))
 
 
