@@ -36,7 +36,7 @@ def pack(item: Indexed) -> bytes:
     """The blob of a hierarchy, with its descriptors rounded to int8."""
     hierarchy, buffer = item.hierarchy, io.BytesIO()
     pairs = np.argwhere(hierarchy.neighbours)
-    np.savez(
+    np.savez_compressed(
         buffer,
         descriptors=rounded(hierarchy.descriptors),
         parent=hierarchy.tree.parent.astype(np.int16),
