@@ -13,6 +13,7 @@ from support.stores import contents, model
 
 from partgraph import Annotation, Approval, CancelledError, Mask, PartGraph, PartgraphError, Progress
 from partgraph.formats.labels import Labels
+from partgraph.learning.questions import is_sliver
 
 PHOTO = "coins-2-0.png"  # of four coins
 
@@ -205,6 +206,15 @@ def test_learning_reports_its_progress_and_can_be_cancelled(toys):
     toys.learn(name="toy", watch=seen.append)
     assert Progress("Learning", 1, 1) in seen
     assert (seen[-1], toys.categories()[0].photos) == (Progress("Checking", 3, 3), 4)
+
+
+@pytest.mark.parametrize(
+    ("across", "down", "sliver"), [(400, 6, True), (3, 3, True), (12, 16, False), (700, 40, False), (300, 300, False)]
+)
+def test_a_small_object_is_no_sliver_but_a_thin_strip_or_a_speck_is(across, down, sliver):
+    inside = np.zeros((1000, 1000), bool)
+    inside[50 : 50 + down, 50 : 50 + across] = True
+    assert is_sliver(Mask.from_array(inside)) == sliver
 
 
 def test_the_manual_runs(coins, capsys):

@@ -25,6 +25,7 @@ from partgraph.detection.figure_ground import fit
 from partgraph.drawing.overlay import as_jpeg, overlay
 from partgraph.formats.output_folder import OutputFolder, overlay_name
 from partgraph.learning.questions import NEAR_MISS, by_worth, is_sliver, most_telling, photo_summary
+from partgraph.learning.supervision import covers, largely
 from partgraph.store import categories, codec, labels, rows
 from partgraph.store.engine import Transaction
 from partgraph.store.schema import LEARNED_FROM
@@ -101,7 +102,7 @@ def _on(mask: Mask, pixels: Array) -> Array:
 
 
 def _look(scene: Scene, mask: Mask) -> Array:
-    return unit(scene.pool(scene.leaves.under(_on(mask, scene.leaves.labels))[None]))[0]
+    return unit(scene.pool(largely(covers(scene.leaves, mask.size, [mask]))))[0]
 
 
 def _picture(candidate: Candidate) -> Image.Image:

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from partgraph.data.mask import Mask, sampled
+from partgraph.data.mask import Mask
 from partgraph.data.scene import Array, Patches, saturated, unit
 
 NEAR_MISS = 0.02  # the least score at which something is still worth asking about
-THINNEST = 0.012  # of the root of the photo's area: an outline that is nowhere so far from its edge is a sliver
-COARSE = 256  # pixels a side, at which that is measured
+THINNEST = 0.012  # of the root of the photo's area: an outline that is nowhere so far from its edge is thin,
+SLENDER = 0.18  # and a sliver if that is also under this share of the root of its own area, as for a bar of 1 by 8,
+SPECK = 3  # or under so many pixels
+COARSE = 256  # pixels along the outline's box, at which that is measured
 SHARED = 4  # the power of the cosine of two things, which is how much an answer on one says of the other
 LEAST_DOUBT = 0.05  # The model may be sure and wrong.
 
@@ -25,10 +27,9 @@ class Summary(NamedTuple):
 
 def is_sliver(mask: Mask) -> bool:
     """Whether an outline is too thin or too small for anyone to judge."""
-    inside = sampled(mask, np.empty((COARSE, COARSE, 0)))
-    steps = np.divide(mask.size[::-1], inside.shape)
-    depth = ndimage.distance_transform_edt(np.pad(inside, 1), sampling=steps).max()
-    return bool(depth < THINNEST * np.sqrt(np.prod(mask.size)))
+    step = max(1, max(mask.box[2:]) // COARSE)
+    depth = step * ndimage.distance_transform_edt(np.pad(mask.crop()[::step, ::step], 1)).max()
+    return bool(depth < min(THINNEST * np.sqrt(np.prod(mask.size)), max(SLENDER * np.sqrt(mask.area), SPECK)))
 
 
 def by_worth(scores: Array, looks: Array, limit: int | None = None) -> list[int]:
