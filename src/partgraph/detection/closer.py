@@ -24,6 +24,7 @@ THICK = 2.5  # What has more than so many times the square of its thickness may 
 CUT = 0.08  # of the root of its area: an instance with so many pixels on a window's edge goes on beyond it
 WIDER = 0.25  # of its extent, that it is then taken to go on for
 CUT_ODDS = 1.0  # the log-odds that it loses if no view shows it whole
+BLUR_ODDS = 0.6  # and those lost with each factor of e by which a view's pixels were multiplied
 ROUNDS = 3  # Each looks at what the one before found small, or cut.
 
 
@@ -41,7 +42,7 @@ def look_closer(
         shots, wanted = camera.planned([shot for shot in wanted if not any(one.serves(shot) for one in taken)]), []
         kept = [one for one in kept if not any(_overrules(camera, shot, one) for shot in shots)]
         for view in map(camera.view, shots):
-            found = [one for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))]
+            found = [_blurred(one) for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))]
             kept += filterfalse(_is_cut, found)
             cut += filter(_is_cut, found)
             wanted += _doubts(camera, view, found, models(view))
@@ -49,6 +50,12 @@ def look_closer(
         wanted += [_wider(camera, one) for one in cut if one.score >= THRESHOLD]
         taken += shots
     return _best(kept + [replace(one, whole=one.whole - CUT_ODDS) for one in cut]) if taken else kept
+
+
+def _blurred(one: Instance) -> Instance:
+    """What a view shows with fewer of the photo's pixels than it has working ones is less sure."""
+    sharpness = min(1, one.scene.pixels[..., 0].size / one.scene.leaves.labels.size)
+    return replace(one, whole=one.whole + BLUR_ODDS * np.log(sharpness))
 
 
 def _wider(camera: Camera, one: Instance) -> Shot:
