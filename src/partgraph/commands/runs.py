@@ -14,7 +14,7 @@ from partgraph.data.scene import Photo, Scene
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.model import Model
 from partgraph.detection.screening import plausible
-from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, survey_all
+from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, Surveyor
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
 from partgraph.learning.labelled import find_marked
@@ -24,6 +24,7 @@ from partgraph.store import categories, images, rows
 from partgraph.store.engine import Transaction
 
 COUNTEREXAMPLES = 48  # photos of other labelled categories that each is learned against
+SURVEYED = 20  # photos of a batch in which a category's first occurrences are sought; the model finds the rest
 BATCH = 96  # photos that are matched with each other; it bounds memory, and what a kill can lose
 
 
@@ -71,22 +72,23 @@ class Run:
             left = self._unexplained(keys)
             keys = left if len(keys) > max(BATCH, len(left)) else []
 
-    def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[list[Survey], dict[str, Kind]]:
+    def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[Surveyor, dict[str, Kind]]:
         """Let each category take its own from a batch. Returns the photos, and the categories that took part."""
         found = self.store.read(lambda tx: [categories.load(tx, name) for name in names])
         known = [item.category for item in found if item and item.category.union.occurrences]
         kinds = {item.name: Kind.of(item.union) for item in known if not isinstance(item, TexelCategory)}
         photos, models = self._photos(keys), [Model(item) for item in known if isinstance(item, LearnedCategory)]
-        likely = [plausible(photo.scene, models) for photo in photos]
+        likely = [plausible(scene, models) for scene in photos.scenes]
         for model in models:
-            name = model.category.name
-            seen = self._seen(name, keys)
-            own = [p for p, among in zip(photos, likely, strict=True) if model in among and p.scene.key not in seen]
-            self._grow(name, own, [kind for other, kind in kinds.items() if other != name], wary)
+            seen = self._seen(name := model.category.name, keys)
+            own = [n for n, scene in enumerate(photos.scenes) if model in likely[n] and scene.key not in seen]
+            self._grow(name, photos, own, [kind for other, kind in kinds.items() if other != name], wary)
         return photos, {model.category.name: kinds[model.category.name] for model in models}
 
-    def _discover(self, photos: list[Survey], known: dict[str, Kind]) -> None:
+    def _discover(self, batch: Surveyor, known: dict[str, Kind]) -> None:
         """The dominant recurring object, sorted into kinds; then the same again on the objects that are left."""
+        places, barren = range(len(batch.scenes)), set(self._unexplained([scene.key for scene in batch.scenes]))
+        photos = batch.surveys(places, [n for n in places if n < SURVEYED or batch.scenes[n].key in barren])
         for findings in discover_all(self._blank(""), self._untaken(photos), self.network, self.mapper):
             earlier = dict(known)
             for group in sort_into_kinds(findings):
@@ -97,12 +99,23 @@ class Run:
                 if name:
                     self._commit(name, None, [only(finding, group.occurrences) for finding in findings])
 
-    def _grow(self, name: str, photos: list[Survey], rivals: Sequence[Kind] = (), wary: bool = False) -> bool:
+    def _grow(
+        self,
+        name: str,
+        batch: Surveyor,
+        places: Sequence[int] | None = None,
+        rivals: Sequence[Kind] = (),
+        wary: bool = False,
+    ) -> bool:
         """False if the category is new and these photos do not show it."""
-        if not photos:
+        if not (places := range(len(batch.scenes)) if places is None else places):
             return True
         pgid, category = self._pull(name)
-        findings = find_occurrences(category, photos, self.network, self.mapper)
+        known = category.union.occurrences
+        for asked in places[: max(SURVEYED - known, 0)], places:
+            findings = find_occurrences(category, batch.surveys(places, asked), self.network, self.mapper)
+            if known or len(asked) == len(places) or any(finding.occurrences for finding in findings):
+                break
         if category.union.occurrences and (rivals or wary):
             findings = claimed(findings, Kind.of(category.union), rivals, wary)
         if not category.union.occurrences and not any(finding.occurrences for finding in findings):
@@ -140,8 +153,8 @@ class Run:
     def _blank(self, name: str) -> Category:
         return LearnedCategory.blank(name, self.width)
 
-    def _photos(self, keys: list[str]) -> list[Survey]:
-        return survey_all(self._scenes(keys), self.network, self.mapper)
+    def _photos(self, keys: list[str]) -> Surveyor:
+        return Surveyor(self._scenes(keys), self.network, self.mapper)
 
     def _scenes(self, keys: list[str]) -> list[Scene]:
         return list(self.mapper(restore, self.store.read(partial(images.load, keys=keys))))

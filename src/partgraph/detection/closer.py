@@ -20,6 +20,7 @@ HINT_SCORE = 0.01  # and the threshold at which categories are screened for that
 TELLING_PIXELS = 1500  # of the photo, that an object needs to be judged by a model of large ones
 BLEEDING = 2.5  # times its area, that so small an object seems to have before it is seen closer
 SMALLER = 0.5  # Objects may have this share of the area of a category's small occurrences.
+SURE, SURE_PATCHES = 2.0, 8  # the log-odds of being one object, and the size, from which it is not looked at again
 THICK = 2.5  # What has more than so many times the square of its thickness may be several objects in a row.
 CUT = 0.08  # of the root of its area: an instance with so many pixels on a window's edge goes on beyond it
 WIDER = 0.25  # of its extent, that it is then taken to go on for
@@ -42,7 +43,9 @@ def look_closer(
         shots, wanted = camera.planned([shot for shot in wanted if not any(one.serves(shot) for one in taken)]), []
         kept = [one for one in kept if not any(_overrules(camera, shot, one) for shot in shots)]
         for view in map(camera.view, shots):
-            found = [_blurred(one) for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))]
+            found = [
+                _blurred(one) for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))
+            ]
             kept += filterfalse(_is_cut, found)
             cut += filter(_is_cut, found)
             wanted += _doubts(camera, view, found, models(view))
@@ -67,12 +70,17 @@ def _wider(camera: Camera, one: Instance) -> Shot:
 
 def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Shot]:
     """The views of the small instances, and of what is faintly like a category and belongs to none."""
-    things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances]
+    things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances if not _clear(one)]
     for model in models:
         explained = covered(scene.leaves, [one for one in instances if not holds(one.model, model)]) @ scene.spread > 0
         things += [(model, box, count) for box, count in _hints(scene, model, explained)]
     telling = [(box, count) for model, box, count in things if _telling(camera, model, scene, count, BLEEDING)]
     return list(filter(None, (camera.closer(scene, box, count) for box, count in telling)))
+
+
+def _clear(one: Instance) -> bool:
+    """Whether it leaves no doubt: the mask network has outlined it, and it matches well."""
+    return one.guess is not None and one.whole > SURE and one.scene.patches_in(one.inside) >= SURE_PATCHES
 
 
 def _hints(scene: Scene, model: Model, explained: Array) -> Iterator[tuple[Array, float]]:
@@ -95,7 +103,7 @@ def _telling(camera: Camera, model: Model, scene: Scene, patches: float, bleedin
 def _overrules(camera: Camera, shot: Shot, one: Instance) -> bool:
     box = one.scene.box(one.inside)
     own = camera.closer(one.scene, box, one.scene.patches_in(one.inside))
-    return own is not None and shot.holds(box) and shot.density > one.scene.density
+    return own is not None and not _clear(one) and shot.holds(box) and shot.density > one.scene.density
 
 
 def _is_cut(one: Instance) -> bool:

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from scipy.special import expit, logit
 
-from partgraph.data.scene import Array, Scene, unit
+from partgraph.data.scene import Array, Leaves, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import (
     SMALLEST_OBJECT,
@@ -39,6 +39,7 @@ SAME_OUTLINE = 0.88  # IoU from which two candidates are one
 SETTLED = structure_odds(0.85, 0)  # A piece of figure that matches this well needs no prompt,
 SCRAPS = 0.1  # and nor does the rest, if it is under this share of the figure.
 PROMPTS, BOXES = 32, 8  # points for a whole figure, and boxes in each of two rounds
+FEWEST_PROMPTS, PATCHES_PER_PROMPT = 4, 6  # for a small figure
 NUDGE = 0.25  # the foreground score that a chosen candidate adds, and that is taken from all else
 PRESENT = 0.35  # the foreground score that a category has to give some leaf, to be looked for
 TINGED = 0.2  # the share of a leaf that needs a category's colours, where those are trusted
@@ -161,11 +162,14 @@ def divide(
     """Return the objects in a photo's figure. The network is asked only about what other candidates explain badly."""
     leaves, figure, guesses = scene.leaves, outliner(foreground), list(guesses)
     judge, pieces = Judge(scene, models, foreground, figure), large_pieces(leaves, figure)
-    chosen = judge.chosen(pieces, guesses)
-    open_ = large_pieces(leaves, figure & ~covered(leaves, [one for one in chosen if one.match.fit >= SETTLED]))
-    rest = stacked(leaves, open_).any(axis=0)
-    if network and (share := leaves.area @ rest / max(leaves.area @ figure, 1)) > SCRAPS:
-        prompter, count = Prompter(network, scene, rest), round(PROMPTS * share**0.5 / (1 + bool(guesses)))
+    chosen = judge.chosen(pieces, [])
+    open_, share = _unsettled(leaves, figure, chosen)
+    if guesses and share > SCRAPS:
+        open_, share = _unsettled(leaves, figure, chosen := judge.chosen(pieces, guesses))
+    if network and share > SCRAPS:
+        rest = np.any(open_, axis=0)
+        count = min(PROMPTS * share**0.5, FEWEST_PROMPTS + scene.patches_in(rest) / PATCHES_PER_PROMPT)
+        prompter, count = Prompter(network, scene, rest), round(count / (1 + bool(guesses)))
         guesses += prompter.at_points(prompt_leaves(scene, rest, count)) + prompter.in_boxes(open_[:BOXES])
         chosen = judge.chosen(pieces, guesses)
         # A box gives a better outline than a point, and what the objects so far leave may be one that they hide.
@@ -177,3 +181,9 @@ def divide(
     if guesses and passing:
         figure = outliner(foreground + NUDGE * (2 * covered(leaves, passing) - 1))
     return Division(shared_out(leaves, passing, figure) + chosen[len(passing) :], figure, guesses)
+
+
+def _unsettled(leaves: Leaves, figure: Array, chosen: Sequence[Instance]) -> tuple[list[Array], float]:
+    """The pieces of a figure that no candidate matches well, and their share of it."""
+    open_ = large_pieces(leaves, figure & ~covered(leaves, [one for one in chosen if one.match.fit >= SETTLED]))
+    return open_, float(leaves.area @ stacked(leaves, open_).any(axis=0) / max(leaves.area @ figure, 1))

@@ -8,7 +8,7 @@ but does not recur.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -65,9 +65,27 @@ class Survey:
         return replace(self, members=self.members[free], merit=self.merit[free], looks=self.looks[free], taken=taken)
 
 
-def survey_all(scenes: Sequence[Scene], network: MaskNetwork | None, mapper: Mapper = map) -> list[Survey]:
-    """Return the survey of each photo. Where several come from a fixed camera, only what moves is salient."""
-    return list(mapper(partial(survey, network), scenes, movement(scenes)))
+class Surveyor:
+    """A batch of photos. A survey takes longer than a search, so only those photos get one that are asked for."""
+
+    def __init__(self, scenes: Sequence[Scene], network: MaskNetwork | None, mapper: Mapper = map) -> None:
+        self.scenes, self._network, self._mapper, self._made = scenes, network, mapper, dict[int, Survey]()
+
+    def surveys(self, places: Sequence[int], asked: Sequence[int]) -> list[Survey]:
+        """Return the surveys of some photos. One that has never been `asked` for has no candidates."""
+        if new := [place for place in asked if place not in self._made]:
+            scenes, moving = ([each[place] for place in new] for each in (self.scenes, self._movement))
+            self._made |= zip(new, self._mapper(partial(survey, self._network), scenes, moving), strict=True)
+        return [self._made.get(place) or _unsurveyed(self.scenes[place]) for place in places]
+
+    @cached_property
+    def _movement(self) -> list[Array]:
+        return movement(self.scenes)
+
+
+def _unsurveyed(scene: Scene) -> Survey:
+    none = stacked(scene.leaves, [])
+    return Survey(scene, [], none, np.zeros(0), scene.patches.flat[:0], none.any(axis=0))
 
 
 def movement(scenes: Sequence[Scene]) -> list[Array]:
@@ -83,7 +101,10 @@ def movement(scenes: Sequence[Scene]) -> list[Array]:
 
 
 def survey(network: MaskNetwork | None, scene: Scene, moving: Array) -> Survey:
-    """Return a photo's candidates: its salient pieces, and the network's guesses wherever it is salient."""
+    """Return a photo's candidates: its salient pieces, and the network's guesses wherever it is salient.
+
+    Where several photos come from a fixed camera, only what is `moving` is salient.
+    """
     leaves = scene.leaves
     salience = saturated(scene.spread @ (scene.patches.salience.ravel() * moving), leaves.area)
     pieces, guesses = large_pieces(leaves, Outliner(leaves)(salience))[:BOXES], []

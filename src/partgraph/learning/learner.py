@@ -26,7 +26,7 @@ from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, discover
 from partgraph.learning.folding import Finding, fold
 from partgraph.networks.mask_network import MaskNetwork
 
-ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network again
+ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network, in every photo
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
 SUSPECT = 0.6  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
 BESIDE = 0.85  # the same of its cosine with the ground beside those that were
@@ -64,13 +64,19 @@ def _refined(
     category: Category, photos: Sequence[Survey], first: list[Choice], network: MaskNetwork | None, mapper: Mapper
 ) -> list[Finding]:
     findings = list(mapper(_found, *zip(*first, strict=True)))
-    for last in np.arange(ROUNDS) == ROUNDS - 1:
+    surveyed = [photo for photo in photos if photo.guesses or len(photo.merit)]
+    for own, asked in [(surveyed, None)] * (ROUNDS - 1) + [(list(photos), network)]:
         trial = fold(category, [finding for finding in findings if finding.occurrences])[0]
-        if trial.union.occurrences:
-            findings = list(mapper(partial(_looked_for, Model(trial, ROUND_RIDGE), network if last else None), photos))
+        if not trial.union.occurrences:
+            return _nothing(photos)
+        findings = list(mapper(partial(_looked_for, Model(trial, ROUND_RIDGE), asked), own)) if own else []
     if not category.union.occurrences and sum(bool(finding.occurrences) for finding in findings) < FEWEST_PHOTOS:
-        return [_found(photo.scene, [], photo.taken) for photo in photos]
+        return _nothing(photos)
     return findings
+
+
+def _nothing(photos: Sequence[Survey]) -> list[Finding]:
+    return [_found(photo.scene, [], photo.taken) for photo in photos]
 
 
 def find_single_objects(category: Category, scenes: Sequence[Scene], masks: Sequence[Array | None]) -> list[Finding]:
@@ -112,7 +118,7 @@ def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) 
             worth = photo.merit * cosines**FOCUS * (cosines >= bar(typical))
             own = [n for n in own if worth[n]] or ([int(worth.argmax())] if worth.any() else [])
         objects = list(photo.members[own])
-        first.append((photo.scene, objects, _suspects(photo, unit(total), typical, objects)))
+        first.append((photo.scene, objects, _suspects(photo, unit(total), typical, objects) if own else photo.taken))
     return first
 
 
