@@ -9,7 +9,8 @@ from pathlib import Path
 from common import arguments
 from tasks import HALVES, MODES, Task
 
-TASKS = ("horses", "msrc-*", "voc-*", "parts-*", "objects", "hoofed", "pedestrians", "fruit")
+TASKS = "horses", "msrc-*", "voc-*", "parts-*", "objects", "hoofed", "pedestrians", "fruit"
+TASKS += "distant", "field", "scenes"
 AVERAGED = ("iou", "false_alarms")
 
 

@@ -20,6 +20,7 @@ from partgraph import PartGraph
 from partgraph.commands import growing
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import restore
+from partgraph.commands.searching import in_file
 from partgraph.data.category import Category
 from partgraph.detection.subgraphs import subgraph
 from partgraph.formats.photos import find_photos
@@ -146,7 +147,7 @@ def skipping(data: Path, big: Path, scratch: Path, clock: Clock) -> None:
         print("  {:.2f} times as long, and {:.2f} times the CPU".format(*many / few))
     exhaustive, backbone = hundred._store.read(Detector.load), hundred._workspace.backbone(len(photos))
     same = sum(
-        tuple(exhaustive.in_photo(file.read(), backbone, Search()).detections) == skipped.detections
+        tuple(in_file(exhaustive, backbone, Search(), file, file.read()).detections) == skipped.detections
         for file, skipped in zip(find_photos(photos), hundred.detect(photos).photos, strict=True)
     )
     print(f"{same} of {len(photos)} photos have the results of the search with every model")

@@ -95,11 +95,13 @@ def nested(data: Path, work: Path) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the photos and the overlays")
+    parser.add_argument("--only", choices=["shapes", "nested"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         (work := options.keep or Path(scratch)).mkdir(exist_ok=True)
-        shapes(options.shared / "data", work)
-        nested(options.shared / "data", work)
+        for trial in shapes, nested:
+            if options.only in (None, trial.__name__):
+                trial(options.shared / "data", work)
 
 
 if __name__ == "__main__":

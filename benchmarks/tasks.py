@@ -7,10 +7,12 @@ from pathlib import Path
 from common import score
 
 from partgraph import NothingToLearnError, PartGraph
-from partgraph.commands import detector
+from partgraph.commands import searching
 
 MODES = ("none", "one", "five", "boxes", "all")
 HALVES = ("first-half", "second-half")  # Without labels, these learn from half of `test`, and are scored on `train`.
+LABELLED_ONLY = ("field", "scenes")
+MODELS = {"distant": "horses"}  # tasks that are searched with the model of another
 SEVERAL = ("objects", "hoofed", "fruit")  # tasks with several categories
 
 
@@ -19,13 +21,16 @@ class Task:
 
     def __init__(self, shared: Path, data: Path, work: Path, backbone: str) -> None:
         self.shared, self.data, self.work, self.scenes = shared, data, work / data.name / backbone, {}
-        PartGraph(self.work / "ingested", backbone=backbone).ingest(data / "train")
+        self.train = data.with_name(MODELS.get(data.name, data.name)) / "train"
+        PartGraph(self.work / "ingested", backbone=backbone).ingest(self.train)
 
     def has(self, mode: str) -> bool:
         """The truth of parts-* is their parts, which are not categories to learn."""
         if mode in ("one", "five"):
             return (self.data / f"{mode}.json").exists()
-        return mode == "none" or not self.data.name.startswith("parts-")
+        if self.data.name in LABELLED_ONLY:
+            return mode == "all"
+        return mode == "none" or not self.data.name.startswith(("parts-", *MODELS))
 
     def run(self, mode: str) -> dict[str, float]:
         """The scorer's figures."""
@@ -43,25 +48,25 @@ class Task:
             test = sorted((self.data / "test").iterdir())
             graph.learn(test[: len(test) // 2] if mode == HALVES[0] else test[len(test) // 2 :], name=name)
         else:
-            graph.learn(self.data / "train", name=name, labels=self._labels(mode))
+            graph.learn(self.train, name=name, labels=self._labels(mode))
         return graph
 
     def scored(self, graph: PartGraph, mode: str, threshold: float = 0.5) -> dict[str, float]:
         """The scorer's figures for what a store detects."""
         out, split = self.work / mode / "out", "train" if mode in HALVES else "test"
         shutil.rmtree(out, ignore_errors=True)
-        analyse = detector.analyse
+        analyse = searching.analyse
 
         def remembered(photo, backbone):
             if photo.key not in self.scenes:
                 self.scenes[photo.key] = analyse(photo, backbone)
             return self.scenes[photo.key]
 
-        detector.analyse = remembered
+        searching.analyse = remembered
         try:
             graph.detect(self.data / split, out=out, threshold=threshold)
         finally:
-            detector.analyse = analyse
+            searching.analyse = analyse
         return score(self.shared, self.data, out, split) | {"categories": len(graph.categories())}
 
     def _labels(self, mode: str) -> Path | None:

@@ -68,10 +68,12 @@ def test_only_a_category_of_another_layer_may_lie_within_an_object():
     assert clashes(shares, np.array([0, 1, 1]))[0].tolist() == [True, False, True]
 
 
-@pytest.mark.parametrize(("second", "trust"), [((30, 170, 40), True), ((180, 30, 30), False)])
-def test_colours_are_trusted_only_if_they_outline_a_photo_that_they_have_not_seen(second, trust):
+@pytest.mark.parametrize(
+    ("second", "rows", "trust"), [((30, 170, 40), 3, True), ((180, 30, 30), 3, False), ((30, 170, 40), 10, False)]
+)
+def test_colours_are_trusted_for_thin_things_whose_unseen_photos_they_outline(second, rows, trust):
     leaves, line, palette = leaves_of("01 23"), np.zeros((20, 20), bool), None
-    line[3:6] = True  # thinner than a leaf
+    line[:rows] = True  # A leaf has 10.
     for colour in (30, 170, 40), second:
         pixels = np.where(line[..., None], colour, (110, 100, 95)).astype(np.uint8)
         assert trusted(palette) is None

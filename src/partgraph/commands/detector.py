@@ -22,7 +22,6 @@ from partgraph.detection.screening import plausible
 from partgraph.detection.search import find_objects
 from partgraph.detection.selection import select
 from partgraph.formats.decoding import MOST_PIXELS, room_for
-from partgraph.ingest.hierarchy import analyse
 from partgraph.ingest.views import Camera
 from partgraph.networks.backbone import Backbone
 from partgraph.networks.mask_network import MaskNetwork
@@ -83,12 +82,6 @@ class Detector:
             [item.category for item in cache.stored.values() if isinstance(item.category, TexelCategory)],
             network,
         )
-
-    def in_photo(
-        self, photo: Photo, backbone: Backbone, search: Search, read: Callable[[int], Photo] | None = None
-    ) -> Found:
-        """`read` gives the photo with up to so many pixels, for what needs more of its detail."""
-        return self.in_scene(photo, analyse(photo, backbone), search, backbone, read)
 
     def in_scene(
         self,

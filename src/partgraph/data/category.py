@@ -72,7 +72,7 @@ class Palette:
     """The colours of labelled objects and of the ground beside them, in one photo or summed over several."""
 
     counts: Array  # (2, colours) pixels of figure and of ground; a photo's figure has 1 in all
-    lead: Array  # (1,) the IoU that colours reached on photos that they had not seen, less that of the leaves
+    trials: Array  # (3,) the photos on which it was tried, and the sums of the IoU that colours and that leaves reached
 
 
 @dataclass(frozen=True)

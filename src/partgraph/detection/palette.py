@@ -1,7 +1,8 @@
 """A category's colours against those of the ground beside it, for things that are thinner than a leaf of the photo.
 
-They are used only where they have earned it: each labelled photo is first outlined by the colours of those before it,
-and that has to come nearer to its masks than the photo's leaves can. It does for plants on soil, and not for people.
+They are used only where they have earned it. Each labelled photo is first outlined by the colours of those before it.
+Those have to do well, and the photo's leaves have to do badly even at their best. That holds for plants
+on soil, but not for people, whose colours vary, nor for fruit on a tray, which the leaves follow.
 """
 
 import numpy as np
@@ -13,6 +14,8 @@ from partgraph.data.scene import Array, Leaves, Scene
 
 BINS = (6, 32, 32)  # of luma, and of each chroma over the middle half of its range
 SMOOTHING = (0.7, 0.5, 0.5)  # bins, so that a colour vouches for those beside it
+THIN = 0.91  # the IoU that the leaves stay under, even where each is on its right side
+GOOD = 0.78  # and the one that colours have to reach
 BESIDE = 14  # working pixels, within which the ground is an object's own; about a patch
 
 
@@ -23,20 +26,23 @@ def palette_of(leaves: Leaves, pixels: Array, figure: Array, unknown: Array) -> 
     ground = ndimage.maximum_filter(figure, reach) & ~figure & ~unknown
     counts = np.array([np.bincount(bins[side], minlength=np.prod(BINS)) for side in (figure, ground)]) / figure.sum()
     on, off = (np.bincount(labels[side], minlength=len(leaves)) for side in (figure, ground))
-    return Palette(counts.astype(np.float32), np.array([-_iou(on, off, on > off)]))
+    return Palette(counts.astype(np.float32), np.array([0, 0, _iou(on, off, on > off)]))
 
 
 def with_palette(before: Palette | None, photo: Palette | None) -> Palette | None:
     """Return a category's palette with one more photo, on which it is first tried."""
     if before is None or photo is None:
-        return before or (photo and Palette(photo.counts, np.zeros(1)))
-    lead = photo.lead + _iou(photo.counts[0], photo.counts[1], _chances(before) > 0.5)
-    return Palette(before.counts + photo.counts, before.lead + lead)
+        return before or (photo and Palette(photo.counts, np.zeros(3)))
+    tried = np.array([1, _iou(photo.counts[0], photo.counts[1], _chances(before) > 0.5), 0])
+    return Palette(before.counts + photo.counts, before.trials + photo.trials + tried)
 
 
 def trusted(palette: Palette | None) -> Array | None:
-    """Return for each colour the chance that it is figure, or None if the leaves outline the category better."""
-    return _chances(palette) if palette and palette.lead[0] > 0 else None
+    """Return for each colour the chance that it is figure, or None if the colours have not earned that."""
+    if palette is None or not palette.trials[0]:
+        return None
+    colours, leaves = palette.trials[1:] / palette.trials[0]
+    return _chances(palette) if leaves < THIN and colours > GOOD else None
 
 
 def coloured(chances: Array, pixels: Array) -> Array:

@@ -24,9 +24,10 @@ from partgraph.data.category import (
     Union,
 )
 from partgraph.data.exemplar import Abstraction, Closure, Exemplar
-from partgraph.data.scene import Array, Patches, Scene, unit
+from partgraph.data.scene import Array, Patches, Scene
 from partgraph.errors import StoreError
 from partgraph.store.engine import Transaction
+from partgraph.store.rounding import directions, expanded, squeezed
 
 JPEG_QUALITY = 92
 # The fields of evidence that may be None.
@@ -48,14 +49,14 @@ def load(tx: Transaction, pgid: str) -> bytes:
 
 
 def pack_scene(scene: Scene, pixels: Array) -> bytes:
-    """`pixels` is the photo's working copy. Tokens are rounded to int8, which keeps a cosine of 0.9999."""
-    copy, tokens = io.BytesIO(), scene.patches.tokens
+    """`pixels` is the photo's working copy."""
+    copy = io.BytesIO()
     Image.fromarray(pixels).save(copy, "JPEG", quality=JPEG_QUALITY, subsampling=0)
     return _pack(
         jpeg=np.frombuffer(copy.getvalue(), np.uint8),
         labels=scene.leaves.labels,
         leaf_region=scene.tree.leaf_region.astype(np.int16),
-        tokens=np.round(tokens * 127 / np.abs(tokens).max(axis=2, keepdims=True, initial=1e-9)).astype(np.int8),
+        squeezed=squeezed(scene.patches.tokens),
         salience=scene.patches.salience.astype(np.float32),
     )
 
@@ -70,8 +71,9 @@ def unpack_pixels(blob: bytes) -> tuple[Array, Array, Array]:
 def unpack_patches(blob: bytes) -> Patches:
     """The backbone's view, from a photo's blob."""
     arrays = _unpack(blob)
-    tokens = unit(arrays["tokens"].astype(np.float32))
-    return Patches(tokens, arrays["salience"])
+    salience = arrays["salience"]  # Before format 4, the tokens are a plain array.
+    tokens = expanded(arrays["squeezed"], salience.shape) if "squeezed" in arrays else arrays["tokens"]
+    return Patches(directions(tokens), salience)
 
 
 def pack_evidence(evidence: Evidence) -> bytes:
