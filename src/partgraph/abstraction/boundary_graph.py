@@ -75,7 +75,8 @@ class RegionAdjacency:
     def along_neck(self, segments: Array) -> float:
         """The share of a line's length that lies at the root of a limb."""
         one, other = self.limbs[self.sides[segments].T]
-        return float(np.average((one != other) & (one * other > 0), weights=self.length[segments]))
+        length = self.length[segments]
+        return float(length @ ((one != other) & (one * other > 0)) / length.sum()) if length.size else 0.0
 
     def turning(self, segments: Array) -> float:
         """The sum of the angles in a line of segments, once wiggles of a few pixels are smoothed away."""

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from partgraph.abstraction.boundary_graph import RegionAdjacency
-from partgraph.abstraction.decomposition import SIZE_RATIO
+from partgraph.abstraction.decomposition import BENDING, SIZE_RATIO
 from partgraph.abstraction.isomorphism import labels_under, members
 from partgraph.abstraction.lowest_common import lowest_common_abstraction
 from partgraph.abstraction.oversegmentation import nearest
@@ -51,6 +51,7 @@ def fit(model: Model, graph: RegionAdjacency) -> Fit | None:
     common, known, partition = max(tried, key=lambda attempt: max(attempt[0].one))
     apart = [
         shape_distance(known.shape(here), graph.shape(there))
+        * (1 - BENDING * _jointed(known, here) * _jointed(graph, there))
         for here, there in zip(members(common.one), members(common.other), strict=True)
     ]
     distance = max(min(distances), float(np.mean(apart)))
@@ -59,6 +60,11 @@ def fit(model: Model, graph: RegionAdjacency) -> Fit | None:
         inside, parts = there[graph.exemplar.labels], np.unique(np.array(partition)[here])
         labels[inside] = parts[0] if len(parts) == 1 else _split(graph, there, witnesses, parts)[inside]
     return Fit(np.where(graph.exemplar.void[graph.exemplar.labels], -1, labels), len(apart), distance)
+
+
+def _jointed(graph: RegionAdjacency, regions: Array) -> float:
+    """The share of their border with the rest of the exemplar that lies at the root of a limb."""
+    return graph.along_neck(np.flatnonzero(graph.between(regions, graph.whole & ~regions)))
 
 
 def _split(graph: RegionAdjacency, regions: Array, witnesses: Model, parts: Array) -> Array:
