@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,7 +64,7 @@ def showing(graph, name):
 def test_marks_are_carried_to_the_leaves():
     leaves = leaves_of("012 345")
     box, other = Annotation("a", (0, 0, 40, 20), None), Annotation("b", (40, 20, 20, 20), None)
-    marks = mark(leaves, (60, 40), [box], [other])  # The photo is twice the size of its leaves.
+    marks = mark(leaves, (60, 40), [box, replace(other, category="a", crowd=True)], [other])  # The photo is twice the size of its leaves.
     assert marks.boxes.tolist() == [[True, True, False, False, False, False]]
     assert marks.others.tolist() == [False, False, False, False, False, True]
     assert not marks.empty and mark(leaves, (60, 40), [], [other]).empty

@@ -9,6 +9,7 @@ import numpy as np
 from partgraph import PartGraph
 from partgraph.store import categories, rows
 from partgraph.store.schema import LINKS, NODES
+from support.forked import forked
 from support.once import once
 from support.scenes import write_toys
 
@@ -18,7 +19,11 @@ def command(*words):
 
 
 def cli(*words, env=None, **options):
-    done = subprocess.run(command(*words), capture_output=True, text=True, env=os.environ | (env or {}), **options)
+    env = os.environ | (env or {})
+    if options:
+        done = subprocess.run(command(*words), capture_output=True, text=True, env=env, **options)
+    else:
+        done = forked(list(map(str, words)), env)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
