@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -63,11 +62,12 @@ def showing(graph, name):
 
 def test_marks_are_carried_to_the_leaves():
     leaves = leaves_of("012 345")
-    box, other = Annotation("a", (0, 0, 40, 20), None), Annotation("b", (40, 20, 20, 20), None)
-    marks = mark(leaves, (60, 40), [box, replace(other, category="a", crowd=True)], [other])  # The photo is twice the size of its leaves.
+    box, other = Annotation("a", (0, 0, 40, 20), None), Annotation("b", (0, 20, 20, 20), None)
+    crowd = Annotation("a", (40, 20, 20, 20), None, crowd=True)
+    marks = mark(leaves, (60, 40), [box, crowd], [other])  # The photo is twice the size of its leaves.
     assert marks.boxes.tolist() == [[True, True, False, False, False, False]]
-    assert marks.others.tolist() == [False, False, False, False, False, True]
-    assert not marks.empty and mark(leaves, (60, 40), [], [other]).empty
+    assert marks.others.tolist() == [False, False, False, False, False, True]  # Another category's object is ground.
+    assert [mark(leaves, (60, 40), [], others).empty for others in ([], [other])] == [True, False]
 
 
 @pytest.mark.parametrize(("seeds", "boxes"), [([0], False), (range(4), False), (range(4), True)])
