@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import pytest
 from support.neo4j_server import OLDEST, Neo4j, missing_tools
 from support.once import common_folder, once
-from support.remembering import remembering
+from support.remembering import opening_once, remembering
 from support.scenes import write_toys
 from threadpoolctl import threadpool_limits
 
 from partgraph import PartGraph
+from partgraph.commands import self_check
 from partgraph.commands.demo import write_demo_photos
 from partgraph.networks.runtime import Network
 
@@ -24,7 +25,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-neo4j",
         action="store_true",
-        help="add the tests that start a Neo4j of their own, and fail where any on Neo4j would skip",
+        help="add the test on the oldest Neo4j, and fail where any on Neo4j would skip",
     )
 
 
@@ -44,8 +45,7 @@ def pytest_collection_modifyitems(config, items):
         if engine == "neo4j" or "server" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("neo4j"))
         long = any(not mark.args or engine in mark.args for mark in item.iter_markers("full"))
-        if not config.getoption("--require-neo4j"):
-            long |= not {"oldest_server", "doomed_server"}.isdisjoint(item.fixturenames)
+        long |= "oldest_server" in item.fixturenames and not config.getoption("--require-neo4j")
         (left_out if long and not config.getoption("--full") else kept).append(item)
     config.hook.pytest_deselected(items=left_out)
     items[:] = sorted(kept, key=lambda item: "doomed_server" in item.fixturenames)
@@ -74,6 +74,7 @@ def remembered_networks(answers):
     run = Network.__call__
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Network, "__call__", remembering(run, answers))
+        patch.setattr(Network, "_opened", opening_once(Network._opened))
         yield run
 
 
@@ -81,6 +82,21 @@ def remembered_networks(answers):
 def fresh_networks(remembered_networks, monkeypatch):
     """For a test whose point is that the networks answer the same again."""
     monkeypatch.setattr(Network, "__call__", remembered_networks)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def brief_self_check(request):
+    """Without --full, `learn` checks itself on one photo. Yields the usual number."""
+    usual = self_check.PHOTOS
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(self_check, "PHOTOS", usual if request.config.getoption("--full") else 1)
+        yield usual
+
+
+@pytest.fixture
+def whole_self_check(brief_self_check, monkeypatch):
+    """For a test whose point is that check."""
+    monkeypatch.setattr(self_check, "PHOTOS", brief_self_check)
 
 
 @pytest.fixture(scope="session")

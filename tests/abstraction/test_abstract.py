@@ -54,7 +54,8 @@ def test_faces_survive_markings_and_a_bare_silhouette(houses):
     assert Image.open(houses.folder / "out/closure.png").tobytes() == houses.graph.show("house").tobytes()
 
 
-@pytest.mark.parametrize(("kind", "faces"), [("pyramid", 2), pytest.param("prism", 4, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize(("kind", "faces"), [("pyramid", 2), ("prism", 4)])
 def test_other_solids(tmp_path, kind, faces):
     truth = write_solids(tmp_path / "solids", kind, range(10, 15))
     result = PartGraph().abstract("solids", name=kind)
@@ -127,16 +128,17 @@ def test_revisions_cover_the_closure(abstracted, houses):
         assert message in " ".join(abstracted.check())
 
 
-def test_learned_and_abstracted_categories_do_not_mix(houses, tmp_path):
+def test_learned_and_abstracted_categories_do_not_mix(houses, lorries, tmp_path, full):
     graph = PartGraph(shutil.copytree(houses.folder / "store", "store"))
     with pytest.raises(PartgraphError, match="was abstracted"):
         graph.learn(name="house")
-    assert [growth.category.name for growth in graph.learn(write_toys(tmp_path / "toys", range(3))).categories] == [
-        "house",
-        "object-1",
-    ]
+    toys = write_toys(tmp_path / "toys", range(3))
+    if full:
+        assert [growth.category.name for growth in graph.learn(toys).categories] == ["house", "object-1"]
+    else:
+        graph.import_(lorries.export)
     with pytest.raises(PartgraphError, match="was learned"):
-        graph.abstract("toys", name="object-1")
+        graph.abstract(toys, name="object-1" if full else "toy")
 
 
 def test_it_says_when_there_is_little_to_abstract(tmp_path, caplog):

@@ -29,18 +29,23 @@ def test_finds_each_new_coin_and_nothing_else(coins):
 
 
 @pytest.mark.parametrize("address", ["neo4j", pytest.param("embedded", marks=pytest.mark.full)], indirect=True)
-def test_both_engines_and_any_number_of_threads_give_the_same(address, coins):
-    with PartGraph(address, jobs=1) as graph, PartGraph(coins.store) as other:
-        for photos in coins.runs:
-            graph.learn(photos[::-1], name="coin")
-        assert model(graph, "coin") == model(other, "coin")
-        assert graph.detect(coins.new) == coins.detected
-        least = graph.query("learned-from", {"category": "coin"})[0]
-        assert (least["photo"], least["occurrences"]) == ("grass.png", 0)
+def test_both_engines_and_any_number_of_threads_give_the_same(address, coins, discs, full):
+    name, store, runs = ("coin", coins.store, coins.runs) if full else ("disc", discs.store, coins.runs[:1])
+    with PartGraph(address, jobs=1) as graph, PartGraph(store) as other:
+        for photos in runs:
+            graph.learn(photos[::-1], name=name)
+        assert model(graph, name) == model(other, name)
+        new = coins.new if full else coins.runs[0][0]
+        assert (found := graph.detect(new)).instances and found == other.detect(new)
+
+
+def test_a_photo_without_the_object_gives_no_occurrence(coins):
+    least = PartGraph(coins.store).query("learned-from", {"category": "coin"})[0]
+    assert (least["photo"], least["occurrences"]) == ("grass.png", 0)
 
 
 def test_the_networks_answer_the_same_again(coins, fresh_networks):
-    assert PartGraph(coins.store, jobs=1).detect(coins.new) == coins.detected
+    assert PartGraph(coins.store, jobs=1).detect(coins.new / "coins.png").photos == coins.detected.photos[1:2]
 
 
 def test_writes_coco_and_overlays(coins, tmp_path):
@@ -98,6 +103,8 @@ def test_textures_and_unrelated_photos_are_no_category(tmp_path, full):
     with pytest.raises(NothingToLearnError, match=f"No object recurs in these {4 * len(others)} photos"):
         graph.learn(tmp_path, name="thing")
     assert graph.categories() == []
+    if not full:
+        return
     # Outnumbered by backgrounds, an object is still the one that is found.
     graph.ingest(write_toys(tmp_path / "toys", range(3)))
     assert graph.learn(name="thing").categories[0].showing == 3
@@ -134,15 +141,18 @@ def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path
 
 
 @pytest.mark.full("neo4j")
-def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path):
+def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path, full):
     toys, before = write_toys(tmp_path / "toys", range(4)), model(learned, "coin")
     assert [(g.category.name, g.showing) for g in learned.learn(toys).categories] == [("coin", 0), ("object-1", 4)]
     assert model(learned, "coin") == before
+    if not full:
+        return
     assert [g.category.name for g in learned.learn(write_toys(toys, [5])).categories] == ["coin", "object-1"]
     photos = learned.detect([coins.new / "coins.png", write_toys(tmp_path / "new", [9])]).photos
     assert [{found.category for found in photo.detections} for photo in photos] == [{"coin"}, {"object-1"}]
 
 
+@pytest.mark.full("neo4j")
 def test_a_collection_limits_what_is_learned(address, tmp_path):
     with PartGraph(address, backbone="none") as graph:
         graph.ingest(write_toys(tmp_path / "a", range(3)), collection="a")

@@ -112,7 +112,7 @@ def soil(seed, places, size=(900, 660)):
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), [("seedling", mask) for mask in masks]
 
 
-def test_thin_things_are_learned_checked_and_outlined_at_the_photos_own_detail():
+def test_thin_things_are_learned_checked_and_outlined_at_the_photos_own_detail(whole_self_check):
     graph, photos = PartGraph(), [soil(0, [(200, 200), (330, 260)]), soil(1, [(600, 400), (520, 520)])]
     (growth,) = graph.learn("soil", labels=labels_of("soil", photos)).categories
     assert (growth.category.occurrences, growth.check.objects, growth.check.found) == (4, 4, 4)

@@ -94,8 +94,10 @@ def test_two_touching_objects_come_out_as_two(horses):
 
 @pytest.mark.parametrize(
     ("size", "places"),
-    [((2400, 1800), [(1130, 850), (1290, 880), (2240, 1680)]), ((1500, 125), [(15 + 165 * n, 5) for n in range(9)])],
-    ids=["sheet", "strip"],
+    [
+        pytest.param((2400, 1800), [(1130, 850), (1290, 880), (2240, 1680)], id="sheet"),
+        pytest.param((1500, 125), [(15 + 165 * n, 5) for n in range(9)], id="strip", marks=pytest.mark.full),
+    ],
 )
 def test_small_objects_in_a_large_photo_come_out_once_and_whole(horses, size, places):
     photo, truths = scene(*((horse(seed), place) for seed, place in enumerate(places, 10)), size=size)

@@ -70,7 +70,9 @@ def test_marks_are_carried_to_the_leaves():
     assert [mark(leaves, (60, 40), [], others).empty for others in ([], [other])] == [True, False]
 
 
-@pytest.mark.parametrize(("seeds", "boxes"), [([0], False), (range(4), False), (range(4), True)])
+@pytest.mark.parametrize(
+    ("seeds", "boxes"), [([0], False), pytest.param(range(4), False, marks=pytest.mark.full), (range(4), True)]
+)
 def test_any_labels_teach_the_outline(toys, seeds, boxes):
     (growth,) = toys.graph.learn(toys.folder, labels=write_labels(seeds, boxes=boxes)).categories
     assert (growth.category.name, growth.showing, growth.category.occurrences) == ("lorry", 4, 4)
@@ -101,7 +103,9 @@ def test_labels_replace_what_was_guessed_and_roll_back(toys):
     assert model(graph, "lorry") == guessed
 
 
-def test_a_name_chooses_among_labels_or_names_the_only_one(toys):
+def test_a_name_chooses_among_labels_or_names_the_only_one(tmp_path):
+    toys = SimpleNamespace(graph=PartGraph(backbone="none"), folder=write_toys(tmp_path / "toys", range(4)))
+    toys.graph.ingest(toys.folder)
     two = write_labels(range(4), lambda seed: "ab"[seed % 2], path="two.json")
     with pytest.raises(LabelError, match="several categories"):
         toys.graph.learn(labels=two, name="c")
@@ -130,7 +134,7 @@ def test_verdicts_teach_and_merges_keep_every_occurrence(toys):
     assert graph.check() == []
 
 
-@pytest.mark.parametrize("how", ["empty", "wrong"])
+@pytest.mark.parametrize("how", [pytest.param("empty", marks=pytest.mark.full), "wrong"])
 def test_a_forgotten_photo_without_occurrences_leaves_the_model(toys, how):
     graph = toys.graph
     graph.learn([toys.folder / f"toy-{seed}.png" for seed in range(3)], labels=write_labels(range(3)))

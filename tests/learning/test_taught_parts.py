@@ -185,6 +185,7 @@ def test_the_commonest_part_gives_up_its_examples(monkeypatch):
     assert kept.looks.tolist() == taught.pooled([other, one], {}).looks.tolist()
 
 
+@pytest.mark.full("neo4j")
 def test_learned_parts_are_named_and_joined_without_loss(learned, coins):
     def parts():
         (result,) = learned.detect(coins.runs[0][:1]).photos

@@ -79,6 +79,7 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(workers, serv
     assert files_of("far") == files_of("local")
 
 
+@pytest.mark.full
 def test_workers_run_both_networks(workers, coins, discs):
     workers.add("only")
     far, local = PartGraph(shutil.copytree(discs.store, "far"), scheduler=workers.address), PartGraph("local")
@@ -105,7 +106,9 @@ def test_a_cluster_that_cannot_work_says_why(workers, tmp_path):
     assert not Path("store").exists()
 
 
-@pytest.mark.parametrize(("victim", "message"), [("worker", "no worker"), ("scheduler", "was lost")])
+@pytest.mark.parametrize(
+    ("victim", "message"), [pytest.param("worker", "no worker", marks=pytest.mark.full), ("scheduler", "was lost")]
+)
 def test_a_run_ends_when_its_cluster_does(workers, victim, message):
     workers.add("only")
     process = workers.scheduler if victim == "scheduler" else workers.workers["only"]

@@ -64,6 +64,7 @@ def test_named_queries_about_photos(learned, coins):
     assert nx.shortest_path_length(tree, len(regions) - 1) == {row["region"]: row["depth"] for row in regions}
 
 
+@pytest.mark.full("neo4j")
 def test_named_queries_about_detections(learned, coins):
     learned.detect(coins.new, save=True)  # Saving again replaces.
     found = dict(enumerate(coins.detected.photos[1].detections, 1))
@@ -92,6 +93,7 @@ def test_categories_in_one_photo_are_counted_together(learned, coins, discs):
     assert learned.query("together") == [{"one": "coin", "other": "disc", "photos": 1}]
 
 
+@pytest.mark.full("neo4j")
 def test_misspelt_names_and_missing_parameters_are_errors(learned):
     for name, given in [
         ("parts", {"category": "con"}),

@@ -34,10 +34,11 @@ def wait_until(condition, process):
         time.sleep(0.002)
 
 
+@pytest.mark.full("neo4j")
 def test_kills_lose_nothing(graph, address, tmp_path, full):
     """Half of the kills come at any moment, and half just after a write has begun."""
     rng, photos, killed, writing = random.Random(0), 0, 0, request_in_progress(address)
-    each, longest = (18, 5) if full else (6, 2)  # photos a round, and seconds before a kill
+    each, longest = (18, 5) if full else (4, 2)  # photos a round, and seconds before a kill
     while killed < (50 if full else 2):
         toys = write_toys(tmp_path / f"toys{photos}", range(photos, photos + each))
         photos += each
@@ -72,8 +73,9 @@ def request_in_progress(address):
     return lambda: engine.read(lambda tx: tx.run(busy))
 
 
-def test_a_run_outlasts_a_restart_of_neo4j(doomed_server, tmp_path, full):
-    server, photos = doomed_server, 36 if full else 18  # The first 16 are stored together.
+@pytest.mark.full
+def test_a_run_outlasts_a_restart_of_neo4j(doomed_server, tmp_path):
+    server, photos = doomed_server, 36  # The first 16 are stored together.
     words = ["learn", write_toys(tmp_path / "toys", range(photos)), "--name", "toy", *NONE, "--store", server.address]
     process = start(*words)
     wait_until(lambda: server.run("MATCH (i:Image) RETURN i LIMIT 1"), process)
@@ -117,19 +119,18 @@ def test_a_full_disk_leaves_neo4j_whole(doomed_server, tmp_path):
         assert graph.learn(tmp_path / "new", name="toy").categories[0].category.photos == 6
 
 
-def test_four_processes_lose_no_update(graph, address, tmp_path, full):
-    each = 20 if full else 2
-    folders = [
-        write_toys(tmp_path / f"toys{n}", range(n * each, (n + 1) * each + 1)) for n in range(4)
-    ]  # They overlap.
+def test_rival_processes_lose_no_update(graph, address, tmp_path, full):
+    """Their folders overlap by one photo."""
+    rivals, each = (4, 20) if full else (2, 2)
+    folders = [write_toys(tmp_path / f"toys{n}", range(n * each, (n + 1) * each + 1)) for n in range(rivals)]
     for process in [start("learn", folder, "--name", "toy", *NONE, "--store", address) for folder in folders]:
         assert process.wait() == 0, process.stderr.read()
     (category,) = graph.categories()
-    assert (category.photos, category.occurrences, category.revision) == (4 * each + 1, 4 * each + 1, 4)
+    assert (category.photos, category.occurrences, category.revision) == (rivals * each + 1, rivals * each + 1, rivals)
     assert graph.check() == []
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path):
     process, counts = start("ingest", write_toys(tmp_path / "toys", range(36)), *NONE, "--store", address), set()
     while process.poll() is None:

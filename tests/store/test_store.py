@@ -105,11 +105,12 @@ def test_a_failed_transaction_leaves_nothing(learned):
     assert contents(learned) == before
 
 
-def test_rows_keep_their_values_whatever_the_order_of_their_keys(learned):
+def test_rows_keep_their_values_whatever_the_order_of_their_keys(graph):
     found = [{"pgid": "a", "name": "b"}, {"name": "c", "pgid": "d"}]
-    learned._store.write(lambda tx: rows.create_nodes(tx, "Collection", found))
-    assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=["a", "d"])) == found
-    assert learned._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=[])) == []
+    graph._store.create("none")
+    graph._store.write(lambda tx: rows.create_nodes(tx, "Collection", found))
+    assert graph._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=["a", "d"])) == found
+    assert graph._store.read(lambda tx: rows.nodes(tx, "Collection", pgid=[])) == []
 
 
 def test_links_are_found_alike_for_few_nodes_and_for_many(learned):

@@ -1,5 +1,6 @@
 """A real Neo4j on loopback, started from the artifact on Maven Central."""
 
+import os
 import secrets
 import shutil
 import socket
@@ -45,9 +46,8 @@ def jars(version):
         if (folder / "complete").exists():
             return folder / "lib"
         (folder / "pom.xml").write_text(POM.format(version=version))
-        subprocess.run(
-            ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"], cwd=folder, check=True
-        )
+        fetch = ["mvn", "-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=lib"]
+        subprocess.run(fetch, cwd=folder, check=True, env={"MAVEN_OPTS": " ".join(BRIEF)} | dict(os.environ))
         (folder / "complete").touch()
     return folder / "lib"
 

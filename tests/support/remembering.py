@@ -7,6 +7,7 @@ import hashlib
 import pickle
 import runpy
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,14 @@ def remembering(run, folder):
     return call
 
 
+def opening_once(opened):
+    """`Network._opened`, with one session for all commands, on the one core that a worker of the suite has."""
+    session = cache(lambda name, weights: opened(Network(name, weights, threads=1)))
+    return lambda network: session(network._name, network._weights)
+
+
 if __name__ == "__main__":
     _, answers, *sys.argv = sys.argv
     Network.__call__ = remembering(Network.__call__, Path(answers))
+    Network._opened = opening_once(Network._opened)
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -58,4 +58,5 @@ def model(graph, name):
     """A category's arrays and part names, in a form that compares."""
     category = graph._store.read(lambda tx: categories.require(tx, name)).category
     arrays = vars(category.union) | vars(category.figure_ground)
+    arrays |= vars(palette) if (palette := arrays.pop("palette")) else {}
     return {field: np.asarray(array).tolist() for field, array in arrays.items()} | {"names": category.part_names}
