@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast, get_args
 
@@ -66,8 +66,9 @@ class PartGraph:
         folder = _path(weights or os.environ.get("PARTGRAPH_WEIGHTS") or None)
         self._options = backbone, folder, jobs, progress, scheduler
 
-    @cached_property
+    @property
     def _workspace(self) -> commands.workspace.Workspace:
+        """A new one for each call, since it remembers what the store was like."""
         return commands.workspace.Workspace(self._store, *self._options)
 
     def __enter__(self) -> Self:
@@ -227,7 +228,6 @@ class PartGraph:
         """The same graph, whose writes raise `ConflictError` once one of these categories has another head."""
         other = copy(self)
         other._store = self._store.checking(lambda tx: heads.require_unchanged(tx, expected))
-        vars(other).pop("_workspace", None)  # It is made again, around the new store.
         return other
 
     def show(self, category: str, *, out: PathLike | None = None) -> Picture:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -69,9 +69,15 @@ class Workspace:
 
     def backbone_name(self) -> str:
         """The chosen backbone, or else the store's, or else the default. It is an error if the store has another."""
-        name = self.chosen_backbone or self.store.backbone() or get_args(BackboneName)[0]
-        self.store.require_backbone(name)
-        return name
+        return self._backbone_name
+
+    @cached_property
+    def _backbone_name(self) -> str:
+        """Asking opens the store, so one call asks once."""
+        if not self.chosen_backbone:
+            return self.store.backbone() or get_args(BackboneName)[0]
+        self.store.require_backbone(self.chosen_backbone)
+        return self.chosen_backbone
 
     def backbone(self, photos: int) -> Backbone:
         """The backbone for so many photos. Threads that have no photo of their own help with the others'."""
