@@ -17,6 +17,7 @@ from partgraph.store.schema import LINKS, NODES
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.mark.full("neo4j")
 def test_every_command(address, tmp_path):
     def run(*words):
         done = cli(*words, env={"PARTGRAPH_STORE": address})

@@ -72,7 +72,8 @@ def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     assert (len(rows), len(list(Path("out").glob("overlays/*.jpg")))) == (2, 2)
 
     box = [rows[0][name] for name in ("x", "y", "width", "height")]
-    assert "revision 2" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)
+    revision = graph.history("toy")[-1].revision
+    assert f"revision {revision + 1}" in run("judge", "toy", rows[0]["photo"], "right", "--box", *box)
     assert [verdict.mask.box for verdict in graph.verdicts("toy")] == [tuple(box)]
     rest = graph.review("toy", count=3)
     assert (rest.searched, rest.total) == (3, graph.photos(complete=False).total)
@@ -81,6 +82,6 @@ def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     with pytest.raises(PartgraphError, match="abstracted"):
         graph.review("pyramid")
 
-    assert "revision 3" in run("merge", "toy", HTML)
+    assert f"revision {revision + 2}" in run("merge", "toy", HTML)
     assert [summary.name for summary in graph.categories()] == ["button", "pyramid", "toy"]
     assert len(graph.verdicts("toy")) == 1

@@ -228,7 +228,7 @@ def test_the_manual_runs(coins, capsys):
 
 
 def test_a_stored_photo_is_not_analysed_again_and_every_command_sees_what_detect_does(embedded, coins, monkeypatch):
-    shutil.copy(coins.new / "coins.png", "more.png")
+    shutil.copy(coins.new / "coins.png", "more.png")  # The networks' answers for its pixels are known.
     with Path("more.png").open("ab") as file:
         file.write(b"another key")
     (new,) = embedded.detect("more.png").photos

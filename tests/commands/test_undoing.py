@@ -60,6 +60,7 @@ def test_a_merge_is_undone_and_redone_in_one_step(toys):
     assert (names(toys), saved(toys), toys.check()) == (["lorry", "toy"], before, [])
 
 
+@pytest.mark.full("neo4j")
 def test_a_merge_is_not_undone_into_a_name_that_is_taken(toys, tmp_path):
     toys.merge("toy", "lorry")
     toys.learn(write_toys(tmp_path / "more", range(3)), name="van")
@@ -70,6 +71,7 @@ def test_a_merge_is_not_undone_into_a_name_that_is_taken(toys, tmp_path):
     assert contents(toys) == before
 
 
+@pytest.mark.full("neo4j")
 def test_a_name_that_was_learned_anew_has_its_own_detections(toys, tmp_path):
     first, photos = saved(toys), write_toys(tmp_path / "more", range(3))
     toys.forget("toy")
@@ -82,6 +84,7 @@ def test_a_name_that_was_learned_anew_has_its_own_detections(toys, tmp_path):
     assert (saved(toys), toys.check()) == (second, [])
 
 
+@pytest.mark.full("neo4j")
 def test_a_forgotten_photo_leaves_what_is_kept_for_rollback(toys):
     (key,) = [row["key"] for row in toys.query("photos") if row["photo"] == "toy-5.png"]
     toys.forget("toy")
@@ -96,6 +99,7 @@ def test_a_forgotten_photo_leaves_what_is_kept_for_rollback(toys):
     assert "lost saved detections" in " ".join(toys.check())
 
 
+@pytest.mark.full("neo4j")
 def test_links_to_parts_come_back_with_the_parts(toys, tmp_path):
     toys.learn(write_toys(tmp_path / "more", range(6, 10)), name="toy")
     toys.detect(photos := write_toys(tmp_path / "found", [4, 5]), categories="toy", save=True)
@@ -113,6 +117,7 @@ def test_links_to_parts_come_back_with_the_parts(toys, tmp_path):
     assert saved(toys) == before
 
 
+@pytest.mark.full("neo4j")
 def test_an_abstracted_class_keeps_its_links_to_meta_regions(address, tmp_path, request):
     request.addfinalizer((graph := PartGraph(address, backbone="none")).close)
     graph.abstract(photos := write_toys(tmp_path / "toys", range(2)), name="toy")
@@ -129,6 +134,7 @@ def test_an_abstracted_class_keeps_its_links_to_meta_regions(address, tmp_path, 
     assert (saved(graph)["Detection-SHOWS-MetaRegion"], graph.check()) == ([], [])
 
 
+@pytest.mark.full("neo4j")
 def test_check_allows_for_another_system_and_its_rounding(toys):
     def rewrite(tx, factor):
         for pgid in [pgid for pgid in rows.pgids(tx, "Blob") if pgid.endswith("/sketch")]:
