@@ -108,7 +108,7 @@ def test_detect_recognises_a_new_exemplar_and_nothing_else(abstracted, coins, tm
     assert not any(photo.detections for photo in abstracted.detect(["other", coins.new / "coins.png"]).photos)
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_revisions_cover_the_closure(abstracted, houses):
     latest = abstracted.query("abstractions", HOUSE)
     abstracted.rollback("house", 1)

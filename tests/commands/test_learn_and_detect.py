@@ -44,6 +44,7 @@ def test_a_photo_without_the_object_gives_no_occurrence(coins):
     assert (least["photo"], least["occurrences"]) == ("grass.png", 0)
 
 
+@pytest.mark.full
 def test_the_networks_answer_the_same_again(coins, fresh_networks):
     assert PartGraph(coins.store, jobs=1).detect(coins.new / "coins.png").photos == coins.detected.photos[1:2]
 
@@ -140,13 +141,11 @@ def test_grows_without_the_old_files_and_keeps_part_names(graph, coins, tmp_path
     assert graph.check() == []
 
 
-@pytest.mark.full("neo4j")
-def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path, full):
+@pytest.mark.full
+def test_another_object_does_not_grow_a_category_but_becomes_its_own(learned, coins, tmp_path):
     toys, before = write_toys(tmp_path / "toys", range(4)), model(learned, "coin")
     assert [(g.category.name, g.showing) for g in learned.learn(toys).categories] == [("coin", 0), ("object-1", 4)]
     assert model(learned, "coin") == before
-    if not full:
-        return
     assert [g.category.name for g in learned.learn(write_toys(toys, [5])).categories] == ["coin", "object-1"]
     photos = learned.detect([coins.new / "coins.png", write_toys(tmp_path / "new", [9])]).photos
     assert [{found.category for found in photo.detections} for photo in photos] == [{"coin"}, {"object-1"}]

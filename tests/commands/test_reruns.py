@@ -89,7 +89,7 @@ def as_version_0_3_left_it(folder):
     Path(folder, ".partgraph/overlays").write_text("")
 
 
-@pytest.mark.parametrize("old", [False, True])
+@pytest.mark.parametrize("old", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_a_stopped_rerun_keeps_the_earlier_results_and_resumes(graph, photos, reads, old):
     graph.detect(photos, out="out", formats=FORMATS)
     before = agreed("out")

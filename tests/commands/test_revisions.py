@@ -29,7 +29,7 @@ def test_rollback_restores_a_revision_exactly_and_can_be_undone(learned, discs):
     ]
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_photos_that_were_rolled_back_can_be_learned_again(learned, coins):
     learned.rollback("coin", 1)
     assert learned.learn([*coins.runs[0], coins.runs[1][0]], name="coin").categories[0].showing == 1
@@ -94,7 +94,7 @@ def test_a_forgotten_photo_leaves_every_revision(learned, coins):
     assert learned.categories()[0].occurrences == 16
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_forgetting_every_photo_leaves_an_empty_category_that_can_learn_again(learned, coins):
     learned.forget_photos(coins.known.iterdir())
     assert (learned.categories()[0].occurrences, learned.check()) == (0, [])

@@ -76,6 +76,7 @@ def learn_horses(folder):
     return folder / "store"
 
 
+@pytest.mark.full
 def test_one_piece_of_a_class_mask_teaches_two_objects_that_touch(tmp_path):
     scenes = [scene((coin(0), (60, 80))), scene((coin(1), (160, 50))), scene((coin(2), (80, 60)), (coin(3), (145, 90)))]
     assert ndimage.label(np.any(scenes[-1][1], axis=0))[1] == 1

@@ -103,6 +103,7 @@ def test_labels_replace_what_was_guessed_and_roll_back(toys):
     assert model(graph, "lorry") == guessed
 
 
+@pytest.mark.full
 def test_a_name_chooses_among_labels_or_names_the_only_one(tmp_path):
     toys = SimpleNamespace(graph=PartGraph(backbone="none"), folder=write_toys(tmp_path / "toys", range(4)))
     toys.graph.ingest(toys.folder)

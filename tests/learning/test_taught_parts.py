@@ -118,6 +118,7 @@ def test_taught_parts_travel(lorries, prepared, tmp_path):
         assert detected(other, prepared.new) == detected(lorries, prepared.new)
 
 
+@pytest.mark.full
 def test_labels_still_teach_a_part_that_was_renamed(lorries, tmp_path):
     lorries.rename("lorry", "tyres", part="wheels")
     lorries.learn(write_toys(tmp_path / "more", [2]), labels=write_labels(tmp_path / "more.json", [2]))
@@ -136,6 +137,7 @@ def test_one_name_joins_two_parts_until_it_is_rolled_back(lorries, prepared):
     assert supports(lorries) == dict.fromkeys(PAINT, 2)
 
 
+@pytest.mark.full
 def test_what_is_in_no_taught_part_is_left_out(prepared, tmp_path):
     with PartGraph(tmp_path / "store", backbone="none", jobs=1) as lorries:
         lorries.learn(prepared.folder / "toys", labels=write_labels(tmp_path / "wheels.json", range(2), ["wheels"]))
@@ -145,6 +147,7 @@ def test_what_is_in_no_taught_part_is_left_out(prepared, tmp_path):
     assert iou(found.mask.to_array(), toy(9)[1]) > 0.9
 
 
+@pytest.mark.full
 def test_a_part_that_its_parts_fill_is_coarse_only(lorries, prepared, tmp_path):
     lorries.learn(prepared.folder / "toys", labels=write_labels(tmp_path / "body.json", range(2), [*PAINT, "body"]))
     assert masks_of(detected(lorries, prepared.new)).keys() == PAINT.keys()
@@ -213,6 +216,7 @@ def test_a_correction_keeps_the_parts_of_its_photo(lorries, prepared):
     assert masks_of(detected(lorries, prepared.new)).keys() == PAINT.keys()
 
 
+@pytest.mark.full
 def test_a_merge_brings_its_taught_parts(lorries, prepared, tmp_path):
     labels = write_labels(tmp_path / "van.json", [2], names=[], category="van")
     lorries.learn(write_toys(tmp_path / "more", [2]), labels=labels)

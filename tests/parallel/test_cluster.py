@@ -88,6 +88,7 @@ def test_workers_run_both_networks(workers, coins, discs):
     assert (found := far.detect(coins.runs[0][0])).instances and found == local.detect(coins.runs[0][0])
 
 
+@pytest.mark.full
 def test_a_cluster_that_cannot_work_says_why(workers, tmp_path):
     graph, photo = PartGraph("store", backbone="none", scheduler=workers.address), toy(0)[0]
     impatient = partial(dask.config.set, {"distributed.comm.timeouts.connect": "1s"})

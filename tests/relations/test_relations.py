@@ -131,6 +131,7 @@ def test_categories_that_disagree_on_what_holds_what_make_no_cycle():
     assert all(kind in nx.descendants(graph, name) for kind, nodes in enumerate(found.members) for name, _ in nodes)
 
 
+@pytest.mark.full
 def test_the_taxonomy_follows_learning_and_rollback(coins):
     learned = PartGraph(shutil.copytree(coins.store, "store"))
     alone = derived(learned)[0]

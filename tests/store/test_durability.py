@@ -140,8 +140,9 @@ def test_a_query_is_answered_in_the_middle_of_an_ingest(graph, address, tmp_path
     assert counts & {16, 32}
 
 
-def test_the_embedded_store_survives_many_writes_and_stays_small(coins, tmp_path, full):
-    graph, cycles = PartGraph("store"), 2000 if full else 20
+@pytest.mark.full
+def test_the_embedded_store_survives_many_writes_and_stays_small(coins, tmp_path):
+    graph, cycles = PartGraph("store"), 2000
     graph.import_(coins.export)
     name = "whole"
     for cycle in range(cycles):
