@@ -107,6 +107,7 @@ def test_a_failed_download_says_why(offline, message):
             "from partgraph.networks import weights; weights._download(weights.PRETRAINED['dinov2-small'])",
             HF_ENDPOINT=f"http://127.0.0.1:{server.server_port}",
             HF_HUB_OFFLINE=offline,
+            HF_HUB_ETAG_TIMEOUT=str(10**9),  # "For ever", which is more than a socket can wait.
             HF_HOME="hub",
             HF_HUB_CACHE="hub",
         )

@@ -1,5 +1,4 @@
 import numpy as np
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.numpy import load_file
 from scipy.special import erf, softmax
@@ -46,7 +45,5 @@ def reference_tokens(w, pixels):
 
 def test_int8_tokens_agree_with_float32():
     pixels = np.asarray(Image.fromarray(data.chelsea()).resize((448, 336)))
-    expected = reference_tokens(
-        load_file(hf_hub_download(SMALL.repository, weights.FILE, revision=SMALL.revision)), pixels
-    )
+    expected = reference_tokens(load_file(weights._download(SMALL)), pixels)
     assert (load_backbone("dinov2-small", None)(pixels).flat * unit(expected)).sum(axis=1).mean() > 0.985

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from support.scenes import iou
 
@@ -31,7 +30,7 @@ def test_a_point_and_a_box_each_outline_their_shape():
 
 def test_the_weights_are_taken_from_the_folder(monkeypatch, tmp_path):
     usual, sam = weights.network_path(weights.DECODER, None), weights.SAM
-    genuine = hf_hub_download(sam.repository, weights.FILE, revision=sam.revision)
+    genuine = weights._download(sam)
     monkeypatch.setattr(weights, "user_cache_path", tmp_path.joinpath)
     (own := Path("given/sam2.1-hiera-tiny/model.safetensors")).parent.mkdir(parents=True)
     Path("given/model.safetensors").touch()  # the backbone's place
