@@ -11,7 +11,7 @@ from pycocotools import mask as coco
 
 from partgraph import Mask, PartGraph
 
-FIGURES = ("recall", "precision", "seg_error")
+FIGURES = ("recall", "precision", "seg_error", "ap")
 
 
 def objects(task: Path, split: str) -> dict[Path, list[tuple[str, np.ndarray]]]:
@@ -80,16 +80,17 @@ def shapes(data: Path, work: Path) -> None:
 def nested(data: Path, work: Path) -> None:
     """A person and each of their parts are categories of one store."""
     sets = []
-    for split, count in ("train", 10), ("test", 16):
+    for split, count in ("train", 10), ("test", 8):
         photos = [item for item in objects(data / "parts-person", split).items() if item[1]][:count]
         whole = [(Image.open(path), [("person", np.any([mask for _, mask in own], axis=0))]) for path, own in photos]
         both = [(photo, [*person, *own]) for (photo, person), (_, own) in zip(whole, photos, strict=True)]
         sets.append((write(work / split, both), write(work / f"{split}-people", whole)))
     (graph := PartGraph(work / "garments")).learn(sets[0][0][0], labels=sets[0][0][1])
     report("People, searched alone:", graph, *sets[1][1], categories="person")
-    report("People and their parts:", graph, *sets[1][0])
-    print("Of those, by category:", graph.evaluate(sets[1][0][1], work / "test-out").category_ap)
-    print("People among those:", graph.evaluate(sets[1][1][1], work / "test-out").category_ap)
+    graph.detect(sets[1][0][0], out=work / "all")
+    people = graph.evaluate(sets[1][1][1], work / "all")
+    print("AP of people, searched with their parts:", people.category_ap["person"])
+    print("AP of each, where both shoes are one label:", graph.evaluate(sets[1][0][1], work / "all").category_ap)
 
 
 def main() -> None:

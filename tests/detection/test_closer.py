@@ -1,4 +1,4 @@
-"""Small, thin and nested things: closer views, palettes, clumps and layers."""
+"""Small, thin and nested things: closer views, palettes, clumps and nesting."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
-from support.scenes import iou, leaves_of
+from support.scenes import iou, leaves_of, toy
 
 from partgraph import Mask, PartGraph
 from partgraph.data.scene import Photo
@@ -62,10 +62,10 @@ def test_a_detection_in_a_frame_leaves_out_what_is_taken():
     assert (found.mask.to_array() == expected & ~taken).all()
 
 
-def test_only_a_category_of_another_layer_may_lie_within_an_object():
+def test_only_a_category_that_another_holds_may_lie_within_its_objects():
     shares = np.array([[1, 0.1, 0.9], [1, 1, 1], [1, 0.1, 1]])  # a person, a shoe, and nearly the whole person
-    assert clashes(shares, np.array([0, 0, 0])).all()
-    assert clashes(shares, np.array([0, 1, 1]))[0].tolist() == [True, False, True]
+    assert clashes(shares, np.zeros((3, 3), bool)).all()
+    assert clashes(shares, np.array([[0, 1, 1], [0, 0, 0], [0, 0, 0]], bool))[0].tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -119,3 +119,21 @@ def test_thin_things_are_learned_checked_and_outlined_at_the_photos_own_detail(w
     photo, truths = soil(2, [(450, 330), (700, 150)])
     found = [one.mask.to_array() for one in graph.detect(photo).photos[0].detections]
     assert len(found) == 2 and all(max(iou(mask, truth) for mask in found) > 0.75 for _, truth in truths)
+
+
+def lorry(seed):
+    """A toy lorry, and its wheels as objects of another category."""
+    photo, whole = toy(seed)
+    red, green, _ = np.moveaxis(np.asarray(photo).astype(int), 2, 0)
+    wheels = ndimage.label(whole & (red < 60) & (green < 48))[0]
+    return photo, [("lorry", whole), ("wheel", wheels == 1), ("wheel", wheels == 2)]
+
+
+def test_an_object_and_one_that_lies_within_it_are_both_reported_whole():
+    graph = PartGraph()
+    graph.learn("toys", labels=labels_of("toys", [lorry(seed) for seed in range(2)]))
+    photo, truths = lorry(5)
+    detections = graph.detect(photo).photos[0].detections
+    assert sorted(one.category for one in detections) == ["lorry", "wheel", "wheel"]
+    for name, truth in truths:
+        assert max(iou(one.mask.to_array(), truth) for one in detections if one.category == name) > 0.8

@@ -1,6 +1,6 @@
 """Stored categories, made ready to be looked for in one photo after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -113,20 +113,22 @@ class Detector:
     def _hinted(self, view: Scene) -> list[Model]:
         return plausible(view, self.cache.models(view, HINT_SCORE), HINT_SCORE)
 
-    def _in_view(self, search: Search, backbone: Backbone | None, upright: Scene) -> list[Instance]:
-        found = self._objects(upright, upright, search.threshold)
+    def _in_view(
+        self, search: Search, backbone: Backbone | None, upright: Scene, wanted: Collection[Model] = ()
+    ) -> list[Instance]:
+        found = self._objects(upright, upright, search.threshold, wanted)
         if search.rotations and backbone:
             for view in turned_scenes(upright, self.cache.looks(), backbone):
-                found = select(upright.leaves, found + self._objects(upright, view, search.threshold))
+                found = select(upright.leaves, found + self._objects(upright, view, search.threshold, wanted))
         return found
 
-    def _objects(self, upright: Scene, view: Scene, least: float) -> list[Instance]:
+    def _objects(self, upright: Scene, view: Scene, least: float, wanted: Collection[Model]) -> list[Instance]:
         """What an abstracted class takes and then finds to lack its structure is left to the other categories."""
         models = self.cache.models(view, least)
-        found = [self._recognised(upright, one) for one in find_objects(view, models, self.network, least)]
+        found = [self._recognised(upright, one) for one in find_objects(view, models, self.network, least, wanted)]
         kept = [one for one in found if one and one.score >= least]
         if len(kept) < len(found) and (others := [model for model in models if model.name not in self.classes]):
-            return select(view.leaves, kept + find_objects(view, others, self.network, least))
+            return select(view.leaves, kept + find_objects(view, others, self.network, least, wanted))
         return kept
 
     def _recognised(self, scene: Scene, instance: Instance) -> Instance | None:

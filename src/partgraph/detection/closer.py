@@ -1,8 +1,8 @@
 """Looking again, larger, where a view leaves doubt, and choosing among what all the views found."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import compress, filterfalse
 
 import numpy as np
 from scipy import ndimage
@@ -11,7 +11,7 @@ from scipy.special import expit
 from partgraph.data.scene import Array, Scene
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.model import Instance, Model
-from partgraph.detection.rivals import holds
+from partgraph.detection.rivals import holds, nesting
 from partgraph.detection.selection import AREA_POWER, CLASH, DOUBT, clashes, covered, packing
 from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
@@ -24,9 +24,11 @@ SURE, SURE_PATCHES = 2.0, 8  # the log-odds of being one object, and the size, f
 THICK = 2.5  # What has more than so many times the square of its thickness may be several objects in a row.
 CUT = 0.08  # of the root of its area: an instance with so many pixels on a window's edge goes on beyond it
 WIDER = 0.25  # of its extent, that it is then taken to go on for
-CUT_ODDS = 1.0  # the log-odds that it loses if no view shows it whole
-BLUR_ODDS = 0.6  # and those lost with each factor of e by which a view's pixels were multiplied
+BLUR_ODDS = 0.6  # the log-odds that are lost with each factor of e by which a view's pixels were multiplied
 ROUNDS = 3  # Each looks at what the one before found small, or cut.
+
+
+type Doubt = tuple[Shot, Model]  # a view that is wanted, and what may be there
 
 
 def look_closer(
@@ -34,25 +36,41 @@ def look_closer(
     scene: Scene,
     instances: Sequence[Instance],
     models: Callable[[Scene], Sequence[Model]],
-    search: Callable[[Scene], list[Instance]],
+    search: Callable[[Scene, Collection[Model]], list[Instance]],
 ) -> list[Instance]:
-    """Return the instances of a photo, given those of its whole `scene`. A closer view overrules one before it."""
-    kept, cut, taken = list(instances), list[Instance](), list[Shot]()
-    wanted = _doubts(camera, scene, instances, models(scene))
+    """Return the instances of a photo, given those of its whole `scene`.
+
+    A closer view overrules one before it, unless its edge cuts the object and no wider one shows it whole.
+    """
+    kept, cut, overruled = list(instances), list[Instance](), list[Instance]()
+    taken, doubts = list[Doubt](), _doubts(camera, scene, instances, models(scene))
     for _ in range(ROUNDS):
-        shots, wanted = camera.planned([shot for shot in wanted if not any(one.serves(shot) for one in taken)]), []
-        kept = [one for one in kept if not any(_overrules(camera, shot, one) for shot in shots)]
-        for view in map(camera.view, shots):
-            found = [
-                _blurred(one) for one in search(view) if _telling(camera, one.model, view, view.patches_in(one.inside))
-            ]
+        doubts = [(shot, own) for shot, own in doubts if not any(m is own and one.serves(shot) for one, m in taken)]
+        planned = [(shot, _sought(shot, doubts)) for shot in camera.planned([shot for shot, _ in doubts])]
+        gone = [any(one.model in sought and _overrules(camera, shot, one) for shot, sought in planned) for one in kept]
+        overruled += compress(kept, gone)
+        kept, doubts = list(compress(kept, np.logical_not(gone))), []
+        for shot, sought in planned:
+            view = camera.view(shot)
+            found = [_blurred(one) for one in search(view, sought)]
+            found = [one for one in found if _telling(camera, one.model, view, view.patches_in(one.inside))]
             kept += filterfalse(_is_cut, found)
             cut += filter(_is_cut, found)
-            wanted += _doubts(camera, view, found, models(view))
-        cut = [one for one in cut if all(_share(one, other) < CLASH for other in kept if other.layer == one.layer)]
-        wanted += [_wider(camera, one) for one in cut if one.score >= THRESHOLD]
-        taken += shots
-    return _best(kept + [replace(one, whole=one.whole - CUT_ODDS) for one in cut]) if taken else kept
+            doubts += _doubts(camera, view, found, [model for model in models(view) if model in sought])
+            taken += [(shot, model) for model in sought]
+        cut = [one for one in cut if not _lies_on(one, kept)]
+        doubts += [(_wider(camera, one), one.model) for one in cut if one.score >= THRESHOLD]
+    return _best(kept + [one for one in overruled if _lies_on(one, cut)]) if taken else kept
+
+
+def _sought(shot: Shot, doubts: Sequence[Doubt]) -> set[Model]:
+    """The categories of the doubts that reach into a view."""
+    low, high = shot.window
+    return {model for own, model in doubts if (own.subject[0] < high).all() and (low < own.subject[1]).all()}
+
+
+def _lies_on(one: Instance, others: Sequence[Instance]) -> bool:
+    return any(not holds(other.model, one.model) and _share(one, other) >= CLASH for other in others)
 
 
 def _blurred(one: Instance) -> Instance:
@@ -68,14 +86,14 @@ def _wider(camera: Camera, one: Instance) -> Shot:
     return replace(shot, density=shot.density * min(1, MOST_PATCHES / shot.patches))
 
 
-def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Shot]:
+def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Doubt]:
     """The views of the small instances, and of what is faintly like a category and belongs to none."""
     things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances if not _clear(one)]
     for model in models:
         explained = covered(scene.leaves, [one for one in instances if not holds(one.model, model)]) @ scene.spread > 0
         things += [(model, box, count) for box, count in _hints(scene, model, explained)]
-    telling = [(box, count) for model, box, count in things if _telling(camera, model, scene, count, BLEEDING)]
-    return list(filter(None, (camera.closer(scene, box, count) for box, count in telling)))
+    shots = [(camera.closer(scene, box, count), model, count) for model, box, count in things]
+    return [(shot, model) for shot, model, count in shots if shot and _telling(camera, model, scene, count, BLEEDING)]
 
 
 def _clear(one: Instance) -> bool:
@@ -127,4 +145,4 @@ def _best(instances: Sequence[Instance]) -> list[Instance]:
         shares[here, there] = _share(instances[here], instances[there])
     area = np.array([one.scene.patches_in(one.inside) / one.scene.density for one in instances])
     worth = area**AREA_POWER * np.array([expit(one.whole - DOUBT) * expit(one.match.kind) for one in instances])
-    return [instances[place] for place in packing(worth, clashes(shares, np.array([one.layer for one in instances])))]
+    return [instances[place] for place in packing(worth, clashes(shares, nesting([one.model for one in instances])))]

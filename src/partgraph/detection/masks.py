@@ -15,6 +15,7 @@ from partgraph.data.mask import Mask, encode, runs
 from partgraph.data.scene import Array, Scene
 from partgraph.detection.model import Instance
 from partgraph.detection.palette import coloured
+from partgraph.detection.rivals import depths
 from partgraph.detection.tiling import tile
 from partgraph.ingest.leaves import SEED_STEP
 from partgraph.ingest.views import Camera
@@ -60,10 +61,13 @@ def render(camera: Camera, instances: Sequence[Instance], level: str) -> tuple[l
     size, detections = camera.photo.size, list[Detection]()
     all_owners, all_parts = np.zeros((2, *camera.photo.pixels.shape[:2]), np.int32)
 
-    def view_of(one: Instance) -> tuple[float, ...]:
-        return one.layer, -one.scene.density, *one.scene.window.flat
+    models = list(dict.fromkeys(one.model for one in instances))
+    depth = dict(zip(models, depths(models).tolist(), strict=True))
 
-    for _, layer in groupby(sorted(instances, key=view_of), lambda one: one.layer):
+    def view_of(one: Instance) -> tuple[float, ...]:
+        return depth[one.model], -one.scene.density, *one.scene.window.flat
+
+    for _, layer in groupby(sorted(instances, key=view_of), lambda one: depth[one.model]):
         start = len(detections)
         for _, group in groupby(layer, view_of):
             own, taken = sorted(group, key=lambda one: -one.score), [one.mask for one in detections[start:]]

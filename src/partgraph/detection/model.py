@@ -140,7 +140,6 @@ class Instance:
     whole: float  # log-odds that it is one whole object
     guess: Guess | None = None  # the mask network's, if it agrees
     meta_regions: MetaRegions | None = None  # They stand in for the parts of an abstracted class.
-    layer: int = 0  # how many other categories its own lies within
 
     @property
     def score(self) -> float:

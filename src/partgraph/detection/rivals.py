@@ -9,27 +9,35 @@ from scipy.sparse.csgraph import connected_components
 from partgraph.data.scene import Array
 from partgraph.detection.model import Model
 
-HOLDS = 0.8  # of its own foreground score, at least, that a person's model gives to shoes,
-IS_HELD = 0.7  # and at most, that the shoes' gives to a person. They also have at most this share of a person's area.
-AKIN = 0.15  # of its own foreground score, that a category gives to another's objects if the two share one figure
+HOLDS = 0.4  # by which the share of its foreground score that a person gives to shoes exceeds their share of its area
+IS_HELD = 0.7  # of its foreground score, at most, that a shoe gives to a person
+AKIN = 0.15  # of its own foreground score, that each of two categories gives to the other if they share a figure
 
 
 def holds(outer: Model, inner: Model) -> bool:
     """Whether the objects of one category lie within those of another."""
-    within = outer.on(inner) >= HOLDS * outer.on(outer) and inner.on(outer) <= IS_HELD * inner.on(inner)
-    return within and inner.usual_size <= IS_HELD * outer.usual_size
+    share = inner.usual_size / outer.usual_size
+    return (
+        share < 1
+        and outer.on(inner) >= (HOLDS + share) * outer.on(outer)
+        and inner.on(outer) <= IS_HELD * inner.on(inner)
+    )
 
 
-def layers(models: Sequence[Model]) -> list[list[Model]]:
-    """Return the categories that lie within no other, then those within these, and so on. Each layer has its figure."""
-    within = np.array([[holds(outer, inner) for inner in models] for outer in models])
-    left, found = np.ones(len(models), bool), []
-    while left.any():
-        outer = left & ~within[left].any(axis=0)
-        outer = outer if outer.any() else left.copy()
-        found.append([models[place] for place in np.flatnonzero(outer)])
-        left &= ~outer
-    return found
+def nesting(models: Sequence[Model]) -> Array:
+    """Return (models, models): whether the objects of the row hold those of the column. A model may be given often."""
+    distinct = list(dict.fromkeys(models))
+    within = np.array([[holds(outer, inner) for inner in distinct] for outer in distinct], bool)
+    places = np.array([distinct.index(model) for model in models], int)
+    return within.reshape(len(distinct), len(distinct))[np.ix_(places, places)]
+
+
+def depths(models: Sequence[Model]) -> Array:
+    """Return for each the length of the longest chain of others that it lies within. Each is smaller than the last."""
+    within, depth = nesting(models), np.zeros(len(models), int)
+    for place in np.argsort([-model.usual_size for model in models]):
+        depth[place] = (depth[within[:, place]] + 1).max(initial=0)
+    return depth
 
 
 def kindred(models: Sequence[Model]) -> list[tuple[list[Model], Array]]:
@@ -40,7 +48,8 @@ def kindred(models: Sequence[Model]) -> list[tuple[list[Model], Array]]:
     """
     sees = np.array([[one.on(other) for other in models] for one in models])
     own = sees.diagonal()
-    count, group = connected_components(sees > AKIN * own[:, None], directed=False)
+    akin = (sees > AKIN * own[:, None]) & ~nesting(models)
+    count, group = connected_components(akin & akin.T, directed=False)
     found = []
     for among in (np.flatnonzero(group == number) for number in range(count)):
         shares = nnls(sees[np.ix_(among, among)].T, own[among])[0] if len(among) > 1 else np.ones(1)

@@ -1,8 +1,8 @@
 """Detection (Ahuja and Todorovic, section 5): a figure, candidates within it, one match for each, and a choice."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain
 
 import numpy as np
 from scipy.special import expit, logit
@@ -26,7 +26,7 @@ from partgraph.detection.figure_ground import adapted_belief, belief
 from partgraph.detection.model import Correspondence, Instance, Model
 from partgraph.detection.outline import Outliner
 from partgraph.detection.palette import coloured_shares
-from partgraph.detection.rivals import kindred, layers
+from partgraph.detection.rivals import kindred
 from partgraph.detection.scoring import USUAL_CONFIDENCE, outline_odds, structure_odds
 from partgraph.detection.screening import plausible
 from partgraph.detection.selection import covered, rejoined, select, shared_out
@@ -100,29 +100,30 @@ class Judge:
         return next((guess for guess, iou in zip(guesses, overlaps, strict=True) if iou >= SAME_OUTLINE), None)
 
 
-def find_objects(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
-    """Return the instances of the models that score at least `least`, the best first."""
+def find_objects(
+    scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float, wanted: Collection[Model] = ()
+) -> list[Instance]:
+    """Return the instances that score at least `least`, best first: of all models, or the `wanted` and their kin."""
     faint = min(PRESENT, 0.5 - FAINT) if least < FAINT else PRESENT
     models = [model for model in plausible(scene, models, least) if belief(model.weights, scene).max() > faint]
-    found = [
-        replace(one, layer=layer)
-        for layer, own in enumerate(layers(models) if models else [])
-        for _, alike in groupby(sorted(own, key=_thin), _thin)
-        for one in _in_layer(scene, list(alike), network, least)
+    groups = [
+        [one for one in _of_kin(scene, kin, weights, network, least) if one.score >= least]
+        for kin, weights in (kindred(models) if models else [])
+        if not wanted or any(model in wanted for model in kin)
     ]
-    found = [one for one in found if one.score >= least]
-    apart = len({(one.layer, _thin(one.model)) for one in found}) > 1  # What was searched apart has yet to compete.
-    return select(scene.leaves, found) if apart else sorted(found, key=lambda one: -one.score)
+    found = sorted(chain(*groups), key=lambda one: -one.score)
+    return select(scene.leaves, found) if sum(map(bool, groups)) > 1 else found
 
 
-def _thin(model: Model) -> bool:
-    return model.colours is not None
-
-
-def _in_layer(scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float) -> list[Instance]:
-    if _thin(models[0]):
-        return _by_colour(scene, models)
-    foreground = foreground_of(scene, models)
+def _of_kin(
+    scene: Scene, models: Sequence[Model], weights: Array, network: MaskNetwork | None, least: float
+) -> list[Instance]:
+    """The instances of categories that share one figure."""
+    if colours := [model.colours for model in models if model.colours is not None]:
+        return _by_colour(scene, models, weights, np.mean(colours, axis=0))
+    foreground = adapted_belief(weights, scene)
+    if sum(model.parts.union.occurrences for model in models) >= SEASONED and all(m.parts.cored for m in models):
+        foreground -= STRANGE * strangeness(scene, np.concatenate([model.parts.cores for model in models]))
     found = divide(scene, models, foreground, outliner := Outliner(scene.leaves), network)
     if least >= FAINT:
         return found.instances
@@ -132,23 +133,12 @@ def _in_layer(scene: Scene, models: Sequence[Model], network: MaskNetwork | None
     return found.instances + [replace(one, whole=logit(FAINT * expit(one.whole))) for one in weak]
 
 
-def _by_colour(scene: Scene, models: Sequence[Model]) -> list[Instance]:
+def _by_colour(scene: Scene, models: Sequence[Model], weights: Array, colours: Array) -> list[Instance]:
     """A graph cut would drop what is thin, and the mask network takes each leaf of a plant for an object."""
-    filled = coloured_shares(np.mean([model.colours for model in models], axis=0), scene)
-    likely = np.max([belief(weights, scene) for _, weights in kindred(models)], axis=0)
-    figure, usual = (filled > TINGED) & (likely > PRESENT / 2), float(np.mean([model.usual_size for model in models]))
+    filled, usual = coloured_shares(colours, scene), float(np.mean([model.usual_size for model in models]))
+    figure = (filled > TINGED) & (belief(weights, scene) > PRESENT / 2)
     outlines = [one for piece in large_pieces(scene.leaves, figure) for one in divided(scene, piece, filled, usual)]
     return Judge(scene, models, figure * 1.0, figure).chosen(outlines, [])
-
-
-def foreground_of(scene: Scene, models: Sequence[Model]) -> Array:
-    """Return (leaves,) about 1 where any of the models sees figure, and 0 on the ground."""
-    scores = []
-    for alike, weights in kindred(models):
-        scores.append(adapted_belief(weights, scene))
-        if sum(model.parts.union.occurrences for model in alike) >= SEASONED and all(m.parts.cored for m in alike):
-            scores[-1] -= STRANGE * strangeness(scene, np.concatenate([model.parts.cores for model in alike]))
-    return np.max(scores, axis=0)
 
 
 def divide(

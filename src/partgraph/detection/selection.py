@@ -10,6 +10,7 @@ from scipy.special import expit
 from partgraph.data.scene import Array, Leaves
 from partgraph.detection.candidates import shared_area, stacked
 from partgraph.detection.model import Instance
+from partgraph.detection.rivals import nesting
 
 CLASH = 0.35  # Two candidates cannot both be chosen if they share this much of the smaller.
 SAME = 0.8  # One that may lie within the other clashes only if they share this much of the larger.
@@ -27,14 +28,13 @@ def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array | bool 
     common = shared_area(leaves, members, members)
     area, odds = common.diagonal(), np.array([(one.whole - DOUBT, one.match.kind) for one in candidates]).reshape(-1, 2)
     worth = ((members & figure) @ leaves.area) ** AREA_POWER * expit(odds).prod(axis=1)
-    layer = np.array([one.layer for one in candidates])
-    chosen = packing(worth, clashes(common / area[:, None], layer))
+    chosen = packing(worth, clashes(common / area[:, None], nesting([one.model for one in candidates])))
     return sorted((candidates[place] for place in chosen), key=lambda one: -one.score)
 
 
-def clashes(shares: Array, layer: Array) -> Array:
+def clashes(shares: Array, within: Array) -> Array:
     """Return which pairs cannot both be objects, given the share of each row that lies on each column."""
-    return np.where(layer == layer[:, None], np.maximum(shares, shares.T) > CLASH, np.minimum(shares, shares.T) > SAME)
+    return np.where(within | within.T, np.minimum(shares, shares.T) > SAME, np.maximum(shares, shares.T) > CLASH)
 
 
 def packing(worth: Array, clash: Array) -> list[int]:
