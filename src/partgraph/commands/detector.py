@@ -20,7 +20,7 @@ from partgraph.detection.model import Instance, MetaRegions, Model
 from partgraph.detection.rotations import turned_scenes
 from partgraph.detection.screening import plausible
 from partgraph.detection.search import find_objects
-from partgraph.detection.selection import select
+from partgraph.detection.selection import reconciled
 from partgraph.formats.decoding import MOST_PIXELS, room_for
 from partgraph.ingest.views import Camera
 from partgraph.networks.backbone import Backbone
@@ -116,10 +116,10 @@ class Detector:
     def _in_view(
         self, search: Search, backbone: Backbone | None, upright: Scene, wanted: Collection[Model] = ()
     ) -> list[Instance]:
-        found = self._objects(upright, upright, search.threshold, wanted)
+        found = self._objects(upright, upright, least := min(search.threshold, THRESHOLD), wanted)
         if search.rotations and backbone:
             for view in turned_scenes(upright, self.cache.looks(), backbone):
-                found = select(upright.leaves, found + self._objects(upright, view, search.threshold, wanted))
+                found = reconciled(found + self._objects(upright, view, least, wanted))
         return found
 
     def _objects(self, upright: Scene, view: Scene, least: float, wanted: Collection[Model]) -> list[Instance]:
@@ -128,7 +128,7 @@ class Detector:
         found = [self._recognised(upright, one) for one in find_objects(view, models, self.network, least, wanted)]
         kept = [one for one in found if one and one.score >= least]
         if len(kept) < len(found) and (others := [model for model in models if model.name not in self.classes]):
-            return select(view.leaves, kept + find_objects(view, others, self.network, least, wanted))
+            return reconciled(kept + find_objects(view, others, self.network, least, wanted))
         return kept
 
     def _recognised(self, scene: Scene, instance: Instance) -> Instance | None:

@@ -56,7 +56,7 @@ class Cells:
     centre: Array  # (cells, 2) y and x from the object's centroid, in units of its radius of gyration
     tokens: Array  # (cells, width) mean token
     edges: Array  # (edges, 2) cells that touch
-    share: Array  # (cells,) of the photo
+    size: Array  # (cells, 2) share of the photo, and patches of the view that it was seen in
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ def cells_of(scene: Scene, inside: Array) -> tuple[Cells, Array]:
     ends = cell[(np.cumsum(inside) - 1)[leaves.edges[inside[leaves.edges[:, 0]] & inside[leaves.edges[:, 1]]]]]
     edges = np.divmod(np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]) @ [len(held), 1]), len(held))
     tokens = mean @ scene.spread @ scene.patches.flat
-    of_photo = (share * scene.patches_in(inside) / scene.density).astype(np.float32)
-    return Cells(share.astype(np.float32), offsets.astype(np.float32), tokens, np.column_stack(edges), of_photo), cell
+    size = np.outer(share * scene.patches_in(inside), [1 / scene.density, 1]).astype(np.float32)
+    return Cells(share.astype(np.float32), offsets.astype(np.float32), tokens, np.column_stack(edges), size), cell
 
 
 def rounded(tokens: Array) -> Array:

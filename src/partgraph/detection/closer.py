@@ -6,13 +6,12 @@ from itertools import compress, filterfalse
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
 
 from partgraph.data.scene import Array, Scene
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.model import Instance, Model
-from partgraph.detection.rivals import holds, nesting
-from partgraph.detection.selection import AREA_POWER, CLASH, DOUBT, clashes, covered, packing
+from partgraph.detection.rivals import holds
+from partgraph.detection.selection import CLASH, covered, reconciled, share_on
 from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
 HINT = 0.4  # the foreground score of a patch at which something may be there,
@@ -59,8 +58,8 @@ def look_closer(
             doubts += _doubts(camera, view, found, [model for model in models(view) if model in sought])
             taken += [(shot, model) for model in sought]
         cut = [one for one in cut if not _lies_on(one, kept)]
-        doubts += [(_wider(camera, one), one.model) for one in cut if one.score >= THRESHOLD]
-    return _best(kept + [one for one in overruled if _lies_on(one, cut)]) if taken else kept
+        doubts += [(_wider(camera, one), one.model) for one in _passing(cut)]
+    return reconciled(kept + [one for one in overruled if _lies_on(one, cut)]) if taken else kept
 
 
 def _sought(shot: Shot, doubts: Sequence[Doubt]) -> set[Model]:
@@ -70,7 +69,11 @@ def _sought(shot: Shot, doubts: Sequence[Doubt]) -> set[Model]:
 
 
 def _lies_on(one: Instance, others: Sequence[Instance]) -> bool:
-    return any(not holds(other.model, one.model) and _share(one, other) >= CLASH for other in others)
+    return any(not holds(other.model, one.model) and share_on(one, other) >= CLASH for other in _passing(others))
+
+
+def _passing(instances: Sequence[Instance]) -> list[Instance]:
+    return [one for one in instances if one.score >= THRESHOLD]
 
 
 def _blurred(one: Instance) -> Instance:
@@ -88,11 +91,12 @@ def _wider(camera: Camera, one: Instance) -> Shot:
 
 def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models: Sequence[Model]) -> list[Doubt]:
     """The views of the small instances, and of what is faintly like a category and belongs to none."""
+    instances = _passing(instances)  # so that a lower threshold changes nothing above it
     things = [(one.model, scene.box(one.inside), scene.patches_in(one.inside)) for one in instances if not _clear(one)]
     for model in models:
         explained = covered(scene.leaves, [one for one in instances if not holds(one.model, model)]) @ scene.spread > 0
         things += [(model, box, count) for box, count in _hints(scene, model, explained)]
-    shots = [(camera.closer(scene, box, count), model, count) for model, box, count in things]
+    shots = [(camera.closer(scene, box, count, model.usual_patches), model, count) for model, box, count in things]
     return [(shot, model) for shot, model, count in shots if shot and _telling(camera, model, scene, count, BLEEDING)]
 
 
@@ -120,7 +124,7 @@ def _telling(camera: Camera, model: Model, scene: Scene, patches: float, bleedin
 
 def _overrules(camera: Camera, shot: Shot, one: Instance) -> bool:
     box = one.scene.box(one.inside)
-    own = camera.closer(one.scene, box, one.scene.patches_in(one.inside))
+    own = camera.closer(one.scene, box, one.scene.patches_in(one.inside), one.model.usual_patches)
     return own is not None and not _clear(one) and shot.holds(box) and shot.density > one.scene.density
 
 
@@ -129,20 +133,3 @@ def _is_cut(one: Instance) -> bool:
     sides = zip((labels[0], labels[:, 0], labels[-1], labels[:, -1]), window.flat, strict=True)
     along = sum(one.inside[side].sum() for side, place in sides if 1e-6 < place < 1 - 1e-6)
     return bool(along > CUT * (one.scene.leaves.area @ one.inside) ** 0.5)
-
-
-def _share(one: Instance, other: Instance) -> float:
-    """The share of one instance that lies on another, which may be from another view."""
-    area = one.scene.leaves.area[one.inside]
-    leaves = other.scene.leaves_at(one.scene.in_photo(one.scene.leaves.places[one.inside]))
-    return float(area @ (other.inside[leaves] & (leaves >= 0)) / area.sum())
-
-
-def _best(instances: Sequence[Instance]) -> list[Instance]:
-    boxes: Array = np.array([one.scene.box(one.inside) for one in instances]).reshape(-1, 2, 2)
-    near, shares = (boxes[:, None, 0] < boxes[:, 1]).all(axis=2), np.zeros((len(boxes),) * 2)
-    for here, there in np.argwhere(near & near.T):
-        shares[here, there] = _share(instances[here], instances[there])
-    area = np.array([one.scene.patches_in(one.inside) / one.scene.density for one in instances])
-    worth = area**AREA_POWER * np.array([expit(one.whole - DOUBT) * expit(one.match.kind) for one in instances])
-    return [instances[place] for place in packing(worth, clashes(shares, nesting([one.model for one in instances])))]

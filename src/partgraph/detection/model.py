@@ -109,8 +109,9 @@ class Model:
         self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(learned)
         self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
         self.colours = trusted(category.figure_ground.palette) if category.sample else None
-        sizes = [one.share.sum() for one in category.sample] or [1]  # as shares of their photos
-        self.small_size, self.usual_size = np.quantile(sizes, [SMALL_QUANTILE, 0.5]).tolist()
+        shares, patches = np.transpose([one.size.sum(axis=0) for one in category.sample] or [(1, 1)])
+        self.small_size, self.usual_size = np.quantile(shares, [SMALL_QUANTILE, 0.5]).tolist()  # of their photos
+        self.usual_patches = float(np.median(patches))
         looks = [one.area @ unpacked(one).tokens for one in category.sample] or [self.whole]
         self._mean_token = np.mean(looks, axis=0)
 

@@ -17,6 +17,7 @@ from partgraph.networks.mask_network import BOTTOM_RIGHT, INSIDE, OUTSIDE, TOP_L
 
 type Window = tuple[int, int, int, int]  # left, top, right and bottom
 
+PINHOLE = 0.005  # of an outline, up to which a hole in it is noise
 ROOM = 1.4  # times an object's longer side, that a window has at least
 SMALLEST_WINDOW = 96  # pixels; in fewer, the network sees too little to tell what is meant
 KEPT_WINDOWS = 8  # of a photo, at 3 MB each
@@ -182,5 +183,5 @@ def _cleaned(logits: Array, inside: Array) -> Array:
     kept = area >= SPECK * area[1:].max(initial=0)
     kept[0] = kept[number[*(inside * logits.shape).astype(int).clip(0, np.subtract(logits.shape, 1)).T]] = True
     holes, _ = ndimage.label(logits <= 0)
-    pinholes = (np.bincount(holes.ravel()) == 1)[holes] & (holes > 0)
+    pinholes = (np.bincount(holes.ravel()) <= max(1, PINHOLE * (logits > 0).sum()))[holes] & (holes > 0)
     return np.where(~kept[number] | pinholes, -logits, logits)

@@ -29,7 +29,7 @@ from partgraph.detection.palette import coloured_shares
 from partgraph.detection.rivals import kindred
 from partgraph.detection.scoring import USUAL_CONFIDENCE, outline_odds, structure_odds
 from partgraph.detection.screening import plausible
-from partgraph.detection.selection import covered, rejoined, select, shared_out
+from partgraph.detection.selection import covered, reconciled, rejoined, select, shared_out
 from partgraph.networks.mask_network import MaskNetwork
 
 STRANGE = 1.5  # the foreground score lost by what is like no part, such as something in front of the object
@@ -111,8 +111,7 @@ def find_objects(
         for kin, weights in (kindred(models) if models else [])
         if not wanted or any(model in wanted for model in kin)
     ]
-    found = sorted(chain(*groups), key=lambda one: -one.score)
-    return select(scene.leaves, found) if sum(map(bool, groups)) > 1 else found
+    return reconciled(list(chain(*groups)))
 
 
 def _of_kin(

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from partgraph.data.scene import Array, Leaves
+from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import shared_area, stacked
 from partgraph.detection.model import Instance
 from partgraph.detection.rivals import nesting
@@ -22,14 +23,43 @@ GAP = 0.5  # in the same unit, how far off a stray piece may lie that is tried a
 WORSE = 0.1  # and the log-odds that it may cost the match
 
 
-def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array | bool = True) -> list[Instance]:
+def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array) -> list[Instance]:
     """Return the compatible candidates that are worth most in all, the best score first. Only figure is of worth."""
     members = stacked(leaves, [one.inside for one in candidates])
     common = shared_area(leaves, members, members)
-    area, odds = common.diagonal(), np.array([(one.whole - DOUBT, one.match.kind) for one in candidates]).reshape(-1, 2)
-    worth = ((members & figure) @ leaves.area) ** AREA_POWER * expit(odds).prod(axis=1)
-    chosen = packing(worth, clashes(common / area[:, None], nesting([one.model for one in candidates])))
-    return sorted((candidates[place] for place in chosen), key=lambda one: -one.score)
+    return _packed(
+        candidates, _worth(candidates, (members & figure) @ leaves.area), common / common.diagonal()[:, None]
+    )
+
+
+def reconciled(instances: Sequence[Instance]) -> list[Instance]:
+    """Return the best of what separate searches found, in any views of one photo. No near miss displaces an object."""
+    boxes = np.array([one.scene.box(one.inside) for one in instances]).reshape(-1, 2, 2)
+    near, shares = (boxes[:, None, 0] < boxes[:, 1]).all(axis=2), np.zeros((len(boxes),) * 2)
+    for here, there in np.argwhere(near & near.T):
+        shares[here, there] = share_on(instances[here], instances[there])
+    area = np.array([one.scene.patches_in(one.inside) / one.scene.density for one in instances])
+    passing = np.array([one.score >= THRESHOLD for one in instances], bool)
+    return _packed(instances, _worth(instances, area) * np.where(passing, 1, 1e-9), shares)
+
+
+def share_on(one: Instance, other: Instance) -> float:
+    """Return the share of one instance that lies on another, which may be from another view."""
+    area = one.scene.leaves.area[one.inside]
+    if one.scene.leaves is other.scene.leaves:
+        return float(area @ other.inside[one.inside] / area.sum())
+    leaves = other.scene.leaves_at(one.scene.in_photo(one.scene.leaves.places[one.inside]))
+    return float(area @ (other.inside[leaves] & (leaves >= 0)) / area.sum())
+
+
+def _worth(instances: Sequence[Instance], area: Array) -> Array:
+    odds = np.array([(one.whole - DOUBT, one.match.kind) for one in instances]).reshape(-1, 2)
+    return area**AREA_POWER * expit(odds).prod(axis=1)
+
+
+def _packed(instances: Sequence[Instance], worth: Array, shares: Array) -> list[Instance]:
+    chosen = packing(worth, clashes(shares, nesting([one.model for one in instances])))
+    return sorted((instances[place] for place in chosen), key=lambda one: -one.score)
 
 
 def clashes(shares: Array, within: Array) -> Array:

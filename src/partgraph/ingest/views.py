@@ -11,8 +11,7 @@ from partgraph.ingest.hierarchy import scene_of
 from partgraph.ingest.leaves import WORKING_PIXELS, find_leaves, working_copy
 from partgraph.networks.backbone import PATCH, PATCHES, Backbone, fitted
 
-SMALL = 24  # patches; an object that has fewer is seen too coarsely to be judged, divided or outlined
-AMPLE = 56  # patches that a closer view gives it
+AMPLE = 56  # patches that a closer view gives an object; with under half as many it is seen too coarsely
 SHORTEST = 20  # patches that a view has across a long strip, which the backbone makes little of as a whole
 LEAST_ZOOM = 1.5  # A view that enlarges less shows nothing new,
 ENOUGH = 0.45  # and one with this share of the patches that something asks for will do for it.
@@ -72,10 +71,13 @@ class Camera:
         leaves = find_leaves(working_copy(pixels, WORKING_PIXELS * count // PATCHES))
         return replace(scene_of(self.photo.key, pixels, leaves, self.backbone(pixels, count)), window=shot.window)
 
-    def closer(self, seen: Scene, box: Array, patches: float) -> Shot | None:
-        """Return the view of something that had so many patches in a scene, unless none would show more of it."""
+    def closer(self, seen: Scene, box: Array, patches: float, usual: float = AMPLE) -> Shot | None:
+        """Return the view of something that had so many patches in a scene, unless none would show more of it.
+
+        Tokens change with the scale, so it gets no more patches than a model's occurrences `usual`ly had.
+        """
         across = SHORTEST**2 * max(self.photo.size) / min(self.photo.size)
-        density = min(max(seen.density * AMPLE / patches * (patches < SMALL), across), self.detail / FINEST_PATCH**2)
+        density = min(max(seen.density * min(usual, AMPLE) / patches, across), self.detail / FINEST_PATCH**2)
         return self.around(box, density) if density >= LEAST_ZOOM**2 * seen.density else None
 
     def around(self, box: Array, density: float) -> Shot:
