@@ -39,7 +39,8 @@ def look_closer(
 ) -> list[Instance]:
     """Return the instances of a photo, given those of its whole `scene`.
 
-    A closer view overrules one before it, unless its edge cuts the object and no wider one shows it whole.
+    What a closer view finds replaces what one before it did. Where it finds nothing whole, that stands if it was large
+    enough to be judged, or if the closer view only cut it.
     """
     kept, cut, overruled = list(instances), list[Instance](), list[Instance]()
     taken, doubts = list[Doubt](), _doubts(camera, scene, instances, models(scene))
@@ -59,7 +60,8 @@ def look_closer(
             taken += [(shot, model) for model in sought]
         cut = [one for one in cut if not _lies_on(one, kept)]
         doubts += [(_wider(camera, one), one.model) for one in _passing(cut)]
-    return reconciled(kept + [one for one in overruled if _lies_on(one, cut)]) if taken else kept
+    standing = [one for one in _passing(overruled) if _lies_on(one, cut) or (_sizable(one) and not _lies_on(one, kept))]
+    return reconciled(kept + standing) if taken else kept
 
 
 def _sought(shot: Shot, doubts: Sequence[Doubt]) -> set[Model]:
@@ -102,7 +104,11 @@ def _doubts(camera: Camera, scene: Scene, instances: Sequence[Instance], models:
 
 def _clear(one: Instance) -> bool:
     """Whether it leaves no doubt: the mask network has outlined it, and it matches well."""
-    return one.guess is not None and one.whole > SURE and one.scene.patches_in(one.inside) >= SURE_PATCHES
+    return one.guess is not None and one.whole > SURE and _sizable(one)
+
+
+def _sizable(one: Instance) -> bool:
+    return one.scene.patches_in(one.inside) >= SURE_PATCHES
 
 
 def _hints(scene: Scene, model: Model, explained: Array) -> Iterator[tuple[Array, float]]:
