@@ -145,6 +145,7 @@ def test_only_approved_photos_and_a_later_correction(corrected, graph):
         graph.dataset(out="out", val=1)
 
 
+@pytest.mark.full
 def test_labels_that_were_learned_on_the_copies_belong_to_the_originals():
     Path("photos").mkdir()
     toy(0)[0].save("photos/a.bmp")

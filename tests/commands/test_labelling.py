@@ -105,6 +105,7 @@ def test_what_is_left_of_a_complete_photo_is_wrong_until_it_is_reopened(embedded
 
 
 @pytest.mark.parametrize("address", ["store"])
+@pytest.mark.full
 def test_learning_after_a_correction_looks_again_once(toys):
     toys.learn(name="lorry")
     assert toys.learn().categories[0].revisited == 0
@@ -142,6 +143,7 @@ def test_labels_are_versioned_queried_exported_and_erased(toys):
 
 
 @pytest.mark.parametrize("address", ["store"])
+@pytest.mark.full
 def test_a_photo_is_complete_only_while_all_its_categories_are(toys):
     photo, corner = toys.edit("toy-0.png"), np.zeros_like(toy(0)[1])
     with pytest.raises(PartgraphError, match="no category yet"):
@@ -161,6 +163,7 @@ def test_a_photo_is_complete_only_while_all_its_categories_are(toys):
 
 
 @pytest.mark.parametrize("address", ["store"])
+@pytest.mark.full
 def test_a_files_labels_are_kept_and_the_same_file_does_not_undo_a_correction(toys, tmp_path):
     given, (height, width) = [lorry(0), Annotation("lorry", (10.5, 12, 90, 60), None)], toy(0)[1].shape
     dataset = {
@@ -198,7 +201,7 @@ def test_an_original_is_at_hand_only_while_it_is_unchanged(toys, tmp_path):
 
 
 @pytest.mark.parametrize("address", ["store"])
-def test_learning_reports_its_progress_and_can_be_cancelled(toys):
+def test_learning_reports_its_progress_and_can_be_cancelled(toys, whole_self_check):
     seen = []
     with pytest.raises(CancelledError):
         toys.learn(name="toy", watch=seen.append, cancelled=lambda: len(seen) > 2)
@@ -227,6 +230,7 @@ def test_the_manual_runs(coins, capsys):
     assert [[name for name, _ in label.parts] for label in found] == [["rim"]] + [[]] * 11
 
 
+@pytest.mark.full
 def test_a_stored_photo_is_not_analysed_again_and_every_command_sees_what_detect_does(embedded, coins, monkeypatch):
     shutil.copy(coins.new / "coins.png", "more.png")  # The networks' answers for its pixels are known.
     with Path("more.png").open("ab") as file:

@@ -60,7 +60,7 @@ def test_a_merge_is_undone_and_redone_in_one_step(toys):
     assert (names(toys), saved(toys), toys.check()) == (["lorry", "toy"], before, [])
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_a_merge_is_not_undone_into_a_name_that_is_taken(toys, tmp_path):
     toys.merge("toy", "lorry")
     toys.learn(write_toys(tmp_path / "more", range(3)), name="van")
@@ -71,7 +71,7 @@ def test_a_merge_is_not_undone_into_a_name_that_is_taken(toys, tmp_path):
     assert contents(toys) == before
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_a_name_that_was_learned_anew_has_its_own_detections(toys, tmp_path):
     first, photos = saved(toys), write_toys(tmp_path / "more", range(3))
     toys.forget("toy")
@@ -99,7 +99,7 @@ def test_a_forgotten_photo_leaves_what_is_kept_for_rollback(toys):
     assert "lost saved detections" in " ".join(toys.check())
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_links_to_parts_come_back_with_the_parts(toys, tmp_path):
     toys.learn(write_toys(tmp_path / "more", range(6, 10)), name="toy")
     toys.detect(photos := write_toys(tmp_path / "found", [4, 5]), categories="toy", save=True)
@@ -117,7 +117,7 @@ def test_links_to_parts_come_back_with_the_parts(toys, tmp_path):
     assert saved(toys) == before
 
 
-@pytest.mark.full("neo4j")
+@pytest.mark.full
 def test_an_abstracted_class_keeps_its_links_to_meta_regions(address, tmp_path, request):
     request.addfinalizer((graph := PartGraph(address, backbone="none")).close)
     graph.abstract(photos := write_toys(tmp_path / "toys", range(2)), name="toy")
