@@ -97,3 +97,25 @@ def buttons(seed=0, plain=0):
     labels, hole = (cell + 1) * (abs(z) < 16), 7 * np.exp(1j * rng.uniform(0, np.pi, 16))[cell]
     holes = (np.minimum(abs(z - hole), abs(z + hole)) < 4) & (cell < 16 - plain)
     return developed(painted(labels * ~holes, (30, 30, 30), [(200, 200, 200)], seed)), labels
+
+
+def unevenly_lit(pixels, truth, dimmest=0.25, glow=60):
+    """A photo whose light falls to `dimmest` towards one corner, with a haze of `glow` grey levels near another."""
+    y, x = np.indices(pixels.shape[:2]) / np.reshape(pixels.shape[:2], (2, 1, 1))
+    light, haze = dimmest ** ((x + y) / 2), glow * np.exp(-6 * ((x - 0.8) ** 2 + (y - 0.3) ** 2))
+    return developed(pixels * light[..., None] * (1 - glow / 255) + haze[..., None], noise=1, blur=0), truth
+
+
+def plants(rows=3, columns=6, spacing=70, seed=0):
+    """Rows of seedlings on cloddy soil. Each has its own size, and three to seven leaves of any length and angle."""
+    rng, (y, x) = np.random.default_rng(seed), np.indices((rows * spacing * 3 // 2, columns * spacing))
+    labels = np.zeros(y.shape, int)
+    for number, (row, column) in enumerate(np.ndindex(rows, columns), 1):
+        z = x + 1j * y - spacing * (column + 0.5 + 1.5j * (row + 0.5)) - complex(*rng.normal(0, spacing / 25, 2))
+        size, leaves = spacing * rng.uniform(0.25, 0.47), rng.integers(3, 8)
+        for turn in (np.arange(leaves) + rng.uniform(-0.3, 0.3, leaves)) / leaves + rng.uniform():
+            leaf = z * np.exp(2j * np.pi * turn) / (size * rng.uniform(0.6, 1))
+            blade = np.hypot((leaf.real - 0.62) / 0.38, leaf.imag / 0.17) < 1
+            labels[blade | ((abs(leaf.real - 0.2) < 0.25) & (abs(leaf.imag) < 0.07))] = number
+    shade = 1 + 0.12 * mottle(labels.shape, 1.5, seed) + 0.12 * mottle(labels.shape, 6, seed + 1)
+    return developed(painted(labels, (115, 92, 72), [(75, 135, 55)], seed, 0.2) * shade), labels

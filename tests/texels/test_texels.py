@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ from partgraph.commands import growing
 from partgraph.data.category import Category
 from partgraph.data.scene import Photo
 from partgraph.store import categories, revisions
-from partgraph.texels import windows
+from partgraph.texels import traits, windows
 from partgraph.texels.component_tree import components
+from partgraph.texels.model import Texel
 from partgraph.texels.recognition import find_elements
 
 
@@ -50,8 +52,10 @@ def test_a_component_is_outlined_where_its_edge_is_strongest():
         lambda: textures.discs(30, 8, 128, gap=0.88),
         lambda: textures.discs(40, 3, 96, ground=(230, 230, 230), ink=(60, 60, 60)),
         lambda: textures.tiles(5, 4, (18, 26), 2, palette=[(30, 60, 160), (230, 230, 220)], ground=(120, 120, 120)),
+        lambda: textures.unevenly_lit(*textures.discs(20, 8, 160, ground=(40, 40, 40), ink=(70, 70, 70)), 0.6, 140),
+        lambda: textures.plants(2, 4),
     ],
-    ids=["touching", "tiny and dark", "tiles of two colours"],
+    ids=["touching", "tiny and dark", "tiles of two colours", "faint in uneven light", "rows of plants"],
 )
 def test_every_element_is_outlined_once(make):
     pixels, truth = make()
@@ -59,7 +63,7 @@ def test_every_element_is_outlined_once(make):
     assert textures.hits(truth, owners(found)) == len(found) == truth.max()
 
 
-def test_the_match_rejects_what_lacks_the_parts():
+def test_the_match_rejects_what_lacks_the_parts(monkeypatch):
     pixels, truth = textures.buttons(plain=3)
     found = found_in(pixels)
     assert textures.hits(truth * (truth <= 13), owners(found)) == len(found) == 13
@@ -67,6 +71,32 @@ def test_the_match_rejects_what_lacks_the_parts():
         holes = sorted(part.mask.area for part in button.parts)[:-1]
         assert holes == pytest.approx([50, 50], abs=12)
         assert sum(part.mask.area for part in button.parts) == button.mask.area
+    monkeypatch.setattr(Texel, "misfit", lambda *_: 0.0)
+    assert len(found_in(pixels)) == 16
+
+
+def test_traits_of_a_rectangle_and_of_a_notched_one():
+    pixels = np.zeros((40, 60, 3), np.uint8)
+    pixels[10:30, 10:50] = 255
+    plain = pixels[..., 0] > 0
+    notched = plain.copy()
+    notched[10:20, 25:35] = False
+    box = np.s_[0:40, 0:60]
+    found, _, cropped, _ = traits.measure(windows.window(pixels, 2, box), [(box, plain), (box, notched)])
+    assert np.exp(found[0, [traits.SIZE, traits.ELONGATION]]) == pytest.approx([4 * 800, 2], rel=0.01)
+    assert found[:, traits.DENT] * np.sqrt(np.array([800, 700]) / np.pi) == pytest.approx([0, 9], abs=0.1)
+    assert found[:, traits.OPENNESS] == pytest.approx([0, 30 / 140], abs=0.03)
+    assert found[0, traits.TOWARDS] == pytest.approx([1, 0, 0], abs=0.02)
+    assert not cropped.any()
+
+
+def test_a_texel_of_format_3_finds_its_elements():
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-3-store.tar.xz", "old")
+    pixels, truth = textures.discs(12, 6, 80, seed=1)
+    with PartGraph("old") as old:
+        dot = old._store.read(lambda tx: categories.require(tx, "dot")).category
+    found = find_elements(dot, Photo("", "", (80, 80), pixels), 0.5)[0]
+    assert textures.hits(truth, owners(found)) == len(found) == 12
 
 
 def test_nothing_repeats():
@@ -145,7 +175,7 @@ def test_a_named_texel_is_a_category(address):
         copy.import_("all.zip")
         pixels, truth = textures.buttons(2, plain=4)
         found, *others = copy.detect([pixels, dark, skimage.data.camera()[::4, ::4]]).photos
-        (in_large,) = copy.detect(np.pad(pixels, ((0, 1600), (0, 1600), (0, 0)), mode="edge")).photos
+        (in_large,) = copy.detect(np.pad(pixels, ((0, 720), (0, 720), (0, 0)), mode="edge")).photos
         category = copy._store.read(lambda tx: categories.require(tx, "stud")).category
     assert textures.hits(truth * (truth <= 12), owners(found.detections)) == len(found.detections) == 12
     assert len(in_large.detections) == 12

@@ -22,8 +22,8 @@ def textured_areas(elements: Sequence[Element], shape: tuple[int, ...]) -> Array
     cell = step * int(np.ceil((shape[0] * shape[1] / CELLS) ** 0.5 / step))
     inside = np.zeros((-(-shape[0] // cell), -(-shape[1] // cell)), bool)
     for one in (element.candidate for element in elements):
-        y, x = np.nonzero(one.mask)
-        inside[(y + one.box[0].start) * step // cell, (x + one.box[1].start) * step // cell] = True
+        y, x = one.pixels
+        inside[y * step // cell, x * step // cell] = True
     centres = np.array([element.candidate.centre for element in elements]) / cell
     reach = np.median(KDTree(centres).query(centres, [min(NEIGHBOURS + 1, len(centres))])[0])
     margin = min(int(reach) + 2, min(inside.shape))  # Without it, an area would cling to the photo's edge.

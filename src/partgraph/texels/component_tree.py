@@ -1,6 +1,6 @@
 """The hierarchy of a view: its connected components at every height, and the pieces of those that are clumps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import higra
@@ -12,8 +12,11 @@ from partgraph.data.scene import Array
 from partgraph.texels.windows import Box
 
 SAME_REGION = 1.5  # Nested components within this factor in area are one region, outlined where its edge is strongest.
+ROUNDS = 3  # in which such regions are picked, each among those that the last left
+FRINGE = 0.6  # A region with less than this share of the merit of a near one is its fringe, and is never picked.
 NECK = 0.045  # A clump parts where its relief sinks by this share between two summits.
 SHARING_ROUNDS = 6  # of k-means, which settles fast on so few centres
+MOST_SHARES = 6  # typical areas in a clump that is shared out by area; a larger one has necks enough
 SHADING = 2.0  # what the whole range of a clump's heights adds to its relief, against its widest radius
 
 CROSS = ndimage.generate_binary_structure(2, 1)  # SciPy would make it anew for each of many small masks
@@ -57,17 +60,32 @@ def components(relief: Array, gradient: Array, smallest: float) -> Components:
     spread = (yy - my * my + 1 / 12) * (xx - mx * mx + 1 / 12) - (xy - mx * my) ** 2
     fullness = np.minimum(area / (4 * np.pi * np.sqrt(spread)), 1)
 
-    merit, best = edge * np.sqrt(fullness), np.zeros(len(area), bool)
-    best[large] = True
-    inner, outer = large, parent[large]
-    while (near := (area[outer] < SAME_REGION * area[inner]) & (outer < len(area) - 1)).any():
-        inner, outer = inner[near], outer[near]
-        best[np.where(merit[inner] > merit[outer], outer, inner)] = False
-        outer = parent[outer]
-
+    best = _sharpest(parent, area, large, edge * np.sqrt(fullness))
     ends = np.stack([y, x, -y, -x, np.arange(pixels, dtype=np.int32)], axis=1)
     corners = np.abs(higra.accumulate_sequential(tree, ends, higra.Accumulators.min)[pixels:][best])
     return Components(relief, heights[pixels:][best], area[best], edge[best], fullness[best], corners)
+
+
+def _sharpest(parent: Array, area: Array, among: Array, merit: Array) -> Array:
+    """(nodes,) bool: those that have more merit than the others of about their area that they hold or lie in.
+
+    A slope that steepens towards a bright core has no such peak at its foot, so what lies well outside the peaks gets
+    a further round, unless it is only their fringe.
+    """
+    pairs, inner, outer = [np.zeros((2, 0), int)], among, parent[among]
+    while (near := (area[outer] < SAME_REGION * area[inner]) & (outer < len(area) - 1)).any():
+        pairs.append(np.array([inner[near], outer[near]]))
+        inner, outer = inner[near], parent[outer[near]]
+    inner, outer = np.hstack(pairs)
+    winner, loser = np.where(merit[inner] > merit[outer], [inner, outer], [outer, inner])
+    left, best = np.isin(np.arange(len(area)), among), np.zeros(len(area), bool)
+    for _ in range(ROUNDS):
+        peaks = left.copy()
+        peaks[loser[left[winner]]] = False
+        best |= peaks
+        left &= ~peaks
+        left[loser[peaks[winner] | (merit[loser] < FRINGE * merit[winner])]] = False
+    return best
 
 
 def _max_tree(relief: Array) -> tuple[higra.Tree, Array]:
@@ -105,8 +123,8 @@ def _summits(land: Array) -> Array:
     return (np.cumsum(summits) * summits)[tree.parents()[: land.size]].reshape(land.shape)
 
 
-def pieces(box: Box, mask: Array, relief: Array, shares: Iterable[int]) -> Iterator[tuple[Box, Array]]:
-    """The pieces of a clump: cut at its necks, at its creases, and into each number of `shares`.
+def pieces(box: Box, mask: Array, relief: Array, typical: float) -> Iterator[tuple[Box, Array]]:
+    """The pieces of a clump: cut at its necks, at its creases, and into shares of about the `typical` area, if known.
 
     A hole may be a gap among elements or a spot within one, so both readings are offered.
     """
@@ -116,10 +134,11 @@ def pieces(box: Box, mask: Array, relief: Array, shares: Iterable[int]) -> Itera
     for shape in [solid, mask] if (solid != mask).any() else [solid]:
         depth = ndimage.distance_transform_edt(np.pad(shape, 1))[1:-1, 1:-1].astype(np.float32)
         necks = ndimage.gaussian_filter(depth, 0.8, mode="constant")
-        for land in (necks, necks + SHADING * depth.max() * shading**2):
+        for land in (necks, necks + SHADING * depth.max() * shading**2)[: 2 if typical else 1]:
             if (summits := _summits(land * shape)).max() > 1:
                 cuts.append(watershed(-land, summits, mask=shape))
-    cuts += [_shares(solid, shading, count) for count in shares]
+    count = np.count_nonzero(solid) / typical if typical else 0
+    cuts += [_shares(solid, shading, n) for n in range(max(2, int(count)), int(count + 1.7) * (count < MOST_SHARES))]
     for cut in cuts:
         for number, found in enumerate(ndimage.find_objects(cut), 1):
             if found:

@@ -13,20 +13,18 @@ from partgraph.data.category import (
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.figure_ground import figure_shares
 from partgraph.learning.folding import refold
-from partgraph.texels.candidates import COLOUR, EDGE, SIZE, Candidate
+from partgraph.texels.candidates import Candidate
 from partgraph.texels.discovery import Texture, exemplars
-from partgraph.texels.model import BAR, Texel, deviations, fold, less
+from partgraph.texels.model import BAR, Pool, Texel, fold, less
+from partgraph.texels.traits import COLOUR, EDGE, SIZE
 
 
 def is_same_element(category: Category, texture: Texture) -> bool:
     """Whether a photo's texel has a category's shape and polarity. Magnification and exposure may differ."""
     if not isinstance(category, TexelCategory) or not category.union.occurrences:
         return True
-    texel = Texel.of(category)
-    mean = texel.mean.copy()
-    free = [SIZE, EDGE, COLOUR.start]
-    mean[free] = texture.texel.mean[free]
-    return bool(np.median(deviations(mean, texel.spread, exemplars(texture.elements)[0], any_colour=False)) < BAR)
+    pool, free = Pool(_exemplars(texture)[0]), [SIZE, EDGE, COLOUR.start]
+    return bool(np.median(Texel.of(category).deviations(pool, any_colour=False, free=free)) < BAR)
 
 
 def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, int]) -> tuple[TexelCategory, Evidence]:
@@ -37,7 +35,7 @@ def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, 
         if isinstance(category, TexelCategory) and category.union.occurrences
         else replace(Texel.blank(own.views, own.step), next_part=category.next_part)
     )
-    before, (sample, whole) = texel.to_json(), exemplars(texture.elements)
+    before, (sample, whole) = texel.to_json(), _exemplars(texture)
     texel, occurrences = fold(replace(texel, views=texel.views | own.views), sample, whole)
     kept = tuple(_on_scene(one, found, scene, size) for one, found in zip(occurrences, sample, strict=True))
     figure = np.zeros(len(scene.leaves), bool)
@@ -50,9 +48,12 @@ def taught(category: Category, texture: Texture, scene: Scene, size: tuple[int, 
 
 def rematched(texel: Texel, texture: Texture) -> Texture:
     """The same elements, with the parts of another model."""
-    fits = texel.fit([element.candidate for element in texture.elements])
-    elements = [replace(element, fit=fit) for element, fit in zip(texture.elements, fits, strict=True)]
+    elements = [replace(element, fit=texel.fit(element.candidate)) for element in texture.elements]
     return replace(texture, texel=texel, elements=elements)
+
+
+def _exemplars(texture: Texture) -> tuple[list[Candidate], list[Candidate]]:
+    return exemplars([one.candidate for one in texture.elements], np.array([one.score for one in texture.elements]))
 
 
 def _leaves(candidate: Candidate, scene: Scene, size: tuple[int, int]) -> Array:

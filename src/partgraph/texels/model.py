@@ -6,35 +6,30 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from partgraph.data.category import (
-    WHOLE,
-    Occurrence,
-    TexelCategory,
-    Union,
-    select,
-)
+from partgraph.data.category import WHOLE, Occurrence, TexelCategory, Union, select
 from partgraph.data.scene import Array
 from partgraph.learning.graph_union import establish, unite
-from partgraph.matching.regions import FLOOR, RegionGraph, node_affinity, union_graph
-from partgraph.matching.replicator import Edges, match
-from partgraph.texels import candidates as trait
+from partgraph.matching.regions import RegionGraph, match_objects, node_affinity, union_graph
+from partgraph.texels import traits as trait
 from partgraph.texels.candidates import Candidate
 from partgraph.texels.interior import LOOK_WIDTH, TONE
+from partgraph.texels.windows import FIGURES
 
 # However alike the occurrences so far, the next may differ by this much in each trait, and last in its mismatch.
-LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.045, 0.035, 0.025, 0.14, 0.5, 0.45, 0.3, 0.3, 0.3, 8, 6, 6, 0.06])
-MOST_SPREAD = np.array([0.7, 0.35, 0.08, 0.06, 0.05, 0.05, 0.16, 0.6, 0.5, 1, 1, 1, 50, 50, 50, 0.3])
+LEAST_SPREAD = np.array([0.4, 0.22, 0.06, 0.045, 0.035, 0.025, 0.14, 0.4, 0.6, 0.3, 0.3, 0.3, 12, 6, 6, 0.08])
+WIDEST = 1.5  # The spreads of size, shape and outline are at most so many times their least, or clutter would get in.
+LOOSENESS = 3.0  # For each radius that an element's dents are deep, its size and shape may vary so much more.
+BLEMISH = 0.5  # what a spot that the model lacks counts, against a part that the candidate lacks
 MISMATCH = len(LEAST_SPREAD) - 1
 SHAPE = slice(trait.ELONGATION, trait.FOURFOLD + 1)
+OUTLINE = [trait.EDGE, trait.CLARITY]  # in which to be above the usual is no fault
+BRANCHING = [trait.SIZE, trait.HOLLOWNESS, trait.DENT]  # in which a piece of a figure grows without bound
 BAR = 16.0  # the summed squares of a candidate's deviations, in spreads, at which its score is 0.5
-# Within one photo tiles or fruit come in several colours: the most that direction and colour add for a distinct region.
-OTHER_COLOUR = np.array([6.0, 2.0])
-EXPOSURE = 0.6  # what is left of a deviation in lightness between photos, which are lit differently
-SMALLER = 0.6  # what is left of a deviation towards smallness; a region that is too large is more likely a clump
-CROPPED = 0.3  # what is left of a deviation in shape, or towards smallness, when the photo's edge cuts a candidate
-BATCH = 48  # nodes; so many are matched as one problem, in little more time than a single candidate takes
+OTHER_COLOUR = 7.0  # Within one photo, tiles or fruit come in several colours: the most that adds for a distinct one.
+SMALLER = 0.8  # what is left of a deviation towards smallness; a region that is too large is more likely a clump
+CROPPED_EDGE = 1.5  # Its shape then says little, so a weak edge counts so many times.
+CROPPED = 0.45  # what is left of a deviation in shape, or towards smallness, when the photo's edge cuts a candidate
 
 
 @dataclass(frozen=True)
@@ -47,8 +42,20 @@ class Fit:
     mismatch: float  # what stands out in either and is not matched in the other
 
 
+class Pool:
+    """Candidates, with what a model asks of them as columns."""
+
+    def __init__(self, found: Sequence[Candidate]) -> None:
+        self.found = list(found)
+        self.traits = np.reshape([one.traits for one in found], (-1, MISMATCH))
+        self.cropped = np.array([one.cropped for one in found], bool)
+        self.distinctness = np.array([one.distinctness for one in found])
+
+
 @dataclass(frozen=True)
 class Texel:
+    """The model of an element."""
+
     union: Union  # Its descriptors are looks.
     sums: Array  # (3, traits + 1) of 1, of each trait and the mismatch, and of their squares
     views: frozenset[str]  # in which its elements are regions
@@ -59,6 +66,14 @@ class Texel:
     def blank(cls, views: frozenset[str], step: float) -> Texel:
         """A texel without occurrences."""
         return cls(Union.blank(np.array([WHOLE]), LOOK_WIDTH), np.zeros((3, len(LEAST_SPREAD))), views, step)
+
+    @classmethod
+    def around(cls, found: Sequence[Candidate], blank: Texel | None = None) -> Texel:
+        """A trial model, which knows the traits of some candidates and has no parts yet."""
+        columns = np.array([[*one.traits, 0] for one in found])
+        return replace(
+            blank or cls.blank(frozenset(), 1), sums=np.array([(columns**power).sum(axis=0) for power in range(3)])
+        )
 
     @classmethod
     def of(cls, category: TexelCategory) -> Texel:
@@ -92,24 +107,62 @@ class Texel:
     @cached_property
     def spread(self) -> Array:
         """(traits + 1,) the standard deviations, kept within their bounds."""
-        return np.clip(np.sqrt(np.maximum(self.sums[2] / self.sums[0] - self.mean**2, 0)), LEAST_SPREAD, MOST_SPREAD)
+        least = LEAST_SPREAD.copy()
+        least[: SHAPE.stop] *= 1 + LOOSENESS * self.mean[trait.DENT]
+        spread = np.sqrt(np.maximum(self.sums[2] / self.sums[0] - self.mean**2, least**2))
+        spread[: trait.TOWARDS.start] = np.minimum(spread, WIDEST * least)[: trait.TOWARDS.start]
+        return spread
 
     @cached_property
     def parts(self) -> Union:
         """The graph-union of its established parts."""
         return select(self.union, self.union.established)
 
-    def fit(self, found: Sequence[Candidate]) -> list[Fit]:
-        """The match of each candidate's subgraph with its parts."""
-        return fit(union_graph(self.parts), 0, self.parts.support / self.parts.occurrences, found)
+    @cached_property
+    def graph(self) -> RegionGraph:
+        """Its parts, as the match takes them."""
+        return union_graph(self.parts)
 
-    def deviations(self, found: Sequence[Candidate], any_colour: bool = True) -> Array:
-        """(candidates,) by traits alone, which the match can only add to."""
-        return deviations(self.mean, self.spread, found, any_colour)
+    def fit(self, candidate: Candidate) -> Fit:
+        """The match of a candidate's subgraph with its parts."""
+        own = candidate.interior.subgraph
+        if own.root and len(self.graph) > 1:
+            pairs = match_objects(self.graph, 0, own.graph, own.root)
+            parts, nodes, affinity = pairs.left, pairs.right, pairs.affinity
+        else:  # Where either has no parts, only the wholes can be paired.
+            parts, nodes = np.array([0]), np.array([own.root])
+            affinity = node_affinity(self.graph, own.graph, sized=True)[parts, nodes]
+        expected, below = self.parts.support / self.parts.occurrences * _standing_out(self.graph, 0), nodes != own.root
+        explained = (own.members[nodes[below], 1:] * affinity[below, None]).max(axis=0, initial=0)
+        missing = expected.sum() - expected[parts] @ affinity
+        extra = _standing_out(own.graph, own.root)[: len(explained)] @ (1 - explained)
+        return Fit(parts, nodes, affinity, float(missing + BLEMISH * extra))
 
-    def misfits(self, fits: Sequence[Fit]) -> Array:
-        """(candidates,) what the match adds."""
-        return (np.maximum([item.mismatch - self.mean[MISMATCH] for item in fits], 0) / self.spread[MISMATCH]) ** 2
+    def deviations(self, pool: Pool, any_colour: bool = True, free: Sequence[int] = ()) -> Array:
+        """(candidates,) summed squares by the traits but those that are `free`. The match can only add to them."""
+        apart, cropped = pool.traits - self.mean[:MISMATCH], pool.cropped
+        # Where an element touches another it has no edge, and no clear ground: that counts once, as openness.
+        apart[:, OUTLINE] += np.maximum(apart[:, [trait.OPENNESS]], 0) * [1, 2]
+        apart /= self.spread[:MISMATCH]
+        apart[:, trait.SIZE] *= np.where(apart[:, trait.SIZE] > 0, 1, np.where(cropped, CROPPED, SMALLER))
+        dent = apart[:, trait.DENT].copy()
+        apart[cropped, SHAPE] *= CROPPED
+        apart[cropped, trait.EDGE] *= CROPPED_EDGE
+        apart[:, trait.DENT] = np.maximum(dent, apart[:, trait.DENT])  # A cut makes nothing more concave.
+        unbounded = OUTLINE + BRANCHING * bool(self.views & FIGURES.keys())
+        apart[:, unbounded] = np.minimum(apart[:, unbounded], 0)
+        apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)
+        apart[:, [*free, *[trait.COLOUR.start] * any_colour]] = 0
+        squares, trusted = apart**2, any_colour * ~cropped * pool.distinctness
+        # The less steady an element's shape, the more its colour has to vouch for it.
+        most = OTHER_COLOUR * self.spread[trait.DENT] / LEAST_SPREAD[trait.DENT] / (trusted**2 + 1e-9)
+        colour = np.minimum(squares[:, trait.TOWARDS.start :].sum(axis=1), most)
+        shape, outline = squares[:, SHAPE].max(axis=1), squares[:, OUTLINE].max(axis=1)  # A fault shows in all of them.
+        return squares[:, trait.SIZE] + squares[:, trait.OPENNESS] + shape + outline + colour
+
+    def misfit(self, matched: Fit) -> float:
+        """What a match adds to a candidate's deviation."""
+        return (max(matched.mismatch - self.mean[MISMATCH], 0) / self.spread[MISMATCH]) ** 2
 
 
 def less(kept: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
@@ -125,68 +178,15 @@ def score(deviation: Array) -> Array:
     return 0.5 ** (deviation / BAR)
 
 
-def deviations(mean: Array, spread: Array, found: Sequence[Candidate], any_colour: bool = True) -> Array:
-    """(candidates,) summed squares. To be clearer, or more closed, than is usual is no fault."""
-    apart = np.reshape([one.traits for one in found], (-1, MISMATCH)) - mean[:MISMATCH]
-    # Where an element touches another it has no edge, and no clear ground: that counts once, as openness.
-    apart[:, [trait.EDGE, trait.CLARITY]] += np.maximum(apart[:, [trait.OPENNESS]], 0) * [1, 2]
-    apart /= spread[:MISMATCH]
-    cropped = np.array([one.cropped for one in found], bool)
-    apart[:, trait.SIZE] *= np.where(apart[:, trait.SIZE] > 0, 1, np.where(cropped, CROPPED, SMALLER))
-    for column in trait.ELONGATION, trait.HOLLOWNESS, trait.THREEFOLD, trait.FOURFOLD:
-        apart[cropped, column] *= CROPPED
-    apart[cropped & (apart[:, trait.DENT] < 0), trait.DENT] *= CROPPED  # A cut makes nothing more concave.
-    apart[:, [trait.EDGE, trait.CLARITY]] = np.minimum(apart[:, [trait.EDGE, trait.CLARITY]], 0)
-    apart[:, trait.OPENNESS] = np.maximum(apart[:, trait.OPENNESS], 0)
-    apart[:, trait.COLOUR.start] *= 1 if any_colour else EXPOSURE
-    squares, free = apart**2, any_colour * ~cropped * np.array([one.distinctness for one in found])
-    colour = np.array([squares[:, trait.TOWARDS].sum(axis=1), squares[:, trait.COLOUR].sum(axis=1)])
-    shape = squares[:, SHAPE].max(axis=1, initial=0)  # One bump shows in all of them.
-    other = squares[:, [trait.SIZE, trait.OPENNESS]].sum(axis=1) + squares[:, [trait.EDGE, trait.CLARITY]].max(axis=1)
-    return other + shape + np.minimum(colour, OTHER_COLOUR[:, None] / (free**2 + 1e-9)).sum(axis=0)
-
-
 def fold(texel: Texel, found: Sequence[Candidate], counted: Sequence[Candidate]) -> tuple[Texel, list[Occurrence]]:
     """Add `found` to the graph-union, one at a time, and the traits of those `counted` to the sums."""
     union, occurrences, next_part = unite(texel.union, (one.interior.subgraph for one in found), texel.next_part)
     grown = replace(texel, union=establish(union), next_part=next_part)
-    columns = [*np.transpose([one.traits for one in counted]), np.array([item.mismatch for item in grown.fit(found)])]
+    columns = [*np.transpose([one.traits for one in counted]), np.array([grown.fit(one).mismatch for one in found])]
     sums = np.array([[(column**power).mean() * len(found) for column in columns] for power in range(3)])
     return replace(grown, sums=texel.sums + sums), occurrences
-
-
-def fit(model: RegionGraph, root: int, presence: Array, found: Sequence[Candidate]) -> list[Fit]:
-    """Match each candidate's subgraph with a graph, whose nodes are expected as often as `presence` says."""
-    subgraphs = [candidate.interior.subgraph for candidate in found]
-    size = max(1, BATCH // max([len(model), *(len(one.graph) for one in subgraphs)]))
-    expected, fits = presence * _standing_out(model, root), []
-    for start in range(0, len(subgraphs), size):
-        batch = subgraphs[start : start + size]
-        blocks = [node_affinity(model, one.graph, sized=True) for one in batch]
-        for block, one in zip(blocks, batch, strict=True):
-            block[root], block[:, one.root], block[root, one.root] = 0, 0, max(block[root, one.root], 2 * FLOOR)
-        # The problems lie along a diagonal, where they share no edge and no possible pair.
-        sides = _side_by_side([model] * len(batch)), _side_by_side([one.graph for one in batch])
-        pairs = match(block_diag(*blocks), *sides, FLOOR, restarts=False)
-        problem, parts = np.divmod(pairs.left, len(model))
-        nodes = pairs.right - np.cumsum([0, *(len(one.graph) for one in batch)])[problem]
-        for number, one in enumerate(batch):
-            own = problem == number
-            affinity, below = pairs.affinity[own], nodes[own] != one.root
-            missing = expected.sum() - expected[parts[own]] @ affinity
-            explained = (one.members[nodes[own][below], 1:] * affinity[below, None]).max(axis=0, initial=0)
-            extra = _standing_out(one.graph, one.root)[: len(explained)] @ (1 - explained)
-            fits.append(Fit(parts[own], nodes[own], affinity, float(missing + extra)))
-    return fits
 
 
 def _standing_out(graph: RegionGraph, root: int) -> Array:
     """(nodes,) how much each part adds to the element's appearance; a faint or tiny one may come and go."""
     return np.sqrt(graph.area) * np.linalg.norm(graph.descriptors[:, TONE], axis=1) * (np.arange(len(graph)) != root)
-
-
-def _side_by_side(graphs: Sequence[RegionGraph]) -> Edges:
-    kinds = zip(
-        *((graph.edges.contains, graph.edges.neighbours, graph.edges.strength) for graph in graphs), strict=True
-    )
-    return Edges(*(block_diag(*matrices) for matrices in kinds))

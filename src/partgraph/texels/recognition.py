@@ -11,7 +11,7 @@ from partgraph.data.vocabulary import THRESHOLD
 from partgraph.texels.chance import order
 from partgraph.texels.model import Texel
 from partgraph.texels.rendering import Canvas
-from partgraph.texels.search import BOLDEST, Element, accept, occurrences, proposals
+from partgraph.texels.search import Element, accept, occurrences, proposals
 from partgraph.texels.windows import pyramid, sample
 
 # The magnifications that are tried in turn, and what half the elements must score there to vouch for the rest.
@@ -45,6 +45,7 @@ def _recognised(texel: Texel, levels: dict[int, Array], threshold: float) -> lis
 def _repeats(texel: Texel, levels: dict[int, Array], usual: float) -> bool:
     """Judged by the boldest regions of one window."""
     step = texel.step_among(levels)
-    found = proposals(texel, sample(levels[step], step), THRESHOLD, BOLDEST)
-    elements = accept(texel, found, np.zeros(levels[step].shape[:2], bool), THRESHOLD, any_colour=False)
-    return order([one.candidate for one in elements]) > 0 and np.median([one.score for one in elements]) >= usual
+    window = sample(levels[step], step)
+    elements = accept(texel, proposals(texel, window, THRESHOLD, survey=True), THRESHOLD, any_colour=False)
+    repeat = order([one.candidate for one in elements], window) > 0
+    return repeat and np.median([one.score for one in elements]) >= usual

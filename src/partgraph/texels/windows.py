@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from PIL import Image
 from scipy import ndimage
-from skimage.color import rgb2lab
 
 from partgraph.data.scene import Array, unit
+from partgraph.ingest.leaves import SMOOTHING, cielab
 
-SMOOTHING = 0.7  # pixels; enough to quiet noise, too little to close the gap between two elements
 SMALLEST_LEVEL = 2500  # pixels; fewer cannot show several elements
 SIDE = 1024  # pixels that a window answers for; with its margin it takes about 250 MB
 SAMPLE_SIDE = 384  # pixels of the window in which a level is first examined
@@ -19,7 +19,11 @@ SAMPLE_CELLS = 8, 16, 24  # cells a side of that window, and of the wider ones t
 EVENTFUL, ENOUGH_CELLS = 0.05, 24  # A window needs so many cells with this share of the contrast of the busiest.
 COLOURFUL = 2.0, 0.2  # A colour axis gives views if it varies by this many CIELAB units, and this share of lightness.
 SAME_VIEW = 0.93  # the correlation from which a view adds nothing to another
+NOISE = 0.15  # CIELAB units a pixel; the gradient that rounding to 8 bits leaves in a flat area
+LIGHT_DEGREE, LIGHT_SPAN = 8, 24  # of the light across a window, and the pixels that each degree needs
+LIGHT_SAMPLES, LIGHT_ROUNDS = 2000, 5  # places at which it is fitted, and reweightings
 AXES = {"light": (0, 1), "dark": (0, -1), "red": (1, 1), "green": (1, -1), "yellow": (2, 1), "blue": (2, -1)}
+FIGURES = {f"{view} figure": view for view, (axis, _) in AXES.items() if axis}  # Each is its view, cut at one height.
 VIEWS = (*AXES, "unlike", "flat")
 
 Box = tuple[slice, slice]
@@ -34,6 +38,15 @@ class Window:
     level_shape: tuple[int, int]
     lab: Array  # (height, width, 3) smoothed CIELAB
     gradient: Array  # (height, width) CIELAB units a pixel
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all of its level."""
+        return self.gradient.shape == self.level_shape
+
+    def in_level(self, box: Box) -> Box:
+        """Where a box of the window lies in the level."""
+        return within(self.box, box)
 
     def views(self) -> list[str]:
         """Those that show something, and not just what an earlier one does."""
@@ -59,6 +72,12 @@ class Window:
         return ((height - height.min()) * (255 / max(np.ptp(height), 1))).astype(np.uint8)
 
 
+def within(outer: Box, inner: Box) -> Box:
+    """A box that is given relative to another, in the coordinates of that other."""
+    top, left = outer[0].start, outer[1].start
+    return slice(top + inner[0].start, top + inner[0].stop), slice(left + inner[1].start, left + inner[1].stop)
+
+
 def pyramid(pixels: Array) -> dict[int, Array]:
     """The photo's levels, by their step."""
     levels, step = {1: pixels}, 1
@@ -76,10 +95,33 @@ def reduced(pixels: Array, most: int) -> Array:
 
 def window(level: Array, step: int, box: Box) -> Window:
     """A box of one level of the pyramid, with its CIELAB colours and its gradient."""
-    lab = ndimage.gaussian_filter(rgb2lab(level[box].astype(np.float32) / 255), (SMOOTHING, SMOOTHING, 0))
+    lab = np.dstack(ndimage.gaussian_filter(cielab(level[box]), (0, SMOOTHING, SMOOTHING)))
+    lab -= _lighting(lab)
     slopes = (ndimage.correlate1d(lab, [-0.5, 0, 0.5], axis, mode="nearest") for axis in (0, 1))
     gradient = np.sqrt(sum(np.einsum("yxc,yxc->yx", slope, slope) for slope in slopes))
     return Window(step, box, (level.shape[0], level.shape[1]), lab, gradient)
+
+
+def _lighting(lab: Array) -> Array:
+    """How the light departs from its mean: a polynomial whose slopes are those of most of the picture.
+
+    The slopes are fitted with Cauchy weights, so that the steep few at outlines have no say.
+    """
+    stride = max(1, round((lab.size / 3 / LIGHT_SAMPLES) ** 0.5))
+    down, across = (
+        legvander(np.linspace(-1, 1, side), min(LIGHT_DEGREE, side // LIGHT_SPAN)) for side in lab.shape[:2]
+    )
+    terms = np.einsum("yi,xj->yxij", down[::stride], across[::stride]).reshape(*lab[::stride, ::stride].shape[:2], -1)
+    terms, slopes = (
+        np.vstack([np.diff(grid, axis=axis).reshape(-1, grid.shape[2]) for axis in (0, 1)])
+        for grid in (terms, lab[::stride, ::stride])
+    )
+    fitted = np.zeros((terms.shape[1], 3))
+    for _ in range(LIGHT_ROUNDS if len(slopes) else 0):
+        misses = np.square(slopes - terms @ fitted).sum(axis=1)
+        weighted = terms.T / (misses + np.median(misses) + NOISE**2)
+        fitted = np.linalg.solve(weighted @ terms + 1e-6 * np.eye(len(fitted)), weighted @ slopes)
+    return (down @ fitted.T.reshape(3, down.shape[1], -1) @ across.T).transpose(1, 2, 0)
 
 
 def sample(level: Array, step: int) -> Window:
