@@ -33,7 +33,11 @@ def connect(path: Path, write: bool, expected: int = 0) -> Iterator[ladybug.Conn
     )
     with database, ladybug.Connection(database) as connection:
         connection.execute("CALL enable_cached_prepared_statement='none'")  # The cache has returned stale rows.
-        yield connection
+        try:
+            yield connection
+        finally:
+            # Closing waits for this count to fall, which it never does if Ctrl-C came while a call was being counted.
+            connection._calls_in_flight = 0
 
 
 def answer(out: IO[bytes], path: Path, cypher: str, given: dict[str, Any], seconds: float) -> str:
