@@ -8,7 +8,7 @@ import networkx as nx
 from partgraph.commands.browse import find_category
 from partgraph.errors import UnreadablePhotoError
 from partgraph.formats.photos import find_photos
-from partgraph.store import images, revisions, rows
+from partgraph.store import lookup, revisions, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.schema import NO_CATEGORY, PART_CONTAINS, PART_NEIGHBOR, REGION_CONTAINS, REGION_NEIGHBOR, Link
 
@@ -25,7 +25,7 @@ def find_pages(tx: Transaction, photo: str) -> list[Row]:
         with suppress(UnreadablePhotoError) if page.holder else nullcontext():  # A damaged page was never stored.
             keys.append(page.key())
     found = rows.nodes(tx, "Image", pgid=keys) if keys else []
-    return sorted(found, key=lambda row: keys.index(row["pgid"])) or [images.find(tx, photo)]
+    return sorted(found, key=lambda row: keys.index(row["pgid"])) or [lookup.find_image(tx, photo)]
 
 
 def hierarchy_graph(tx: Transaction, photo: str) -> nx.MultiDiGraph:

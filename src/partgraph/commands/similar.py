@@ -19,7 +19,7 @@ from partgraph.formats import require_picture_name
 from partgraph.formats.photos import Given, PhotoFile, find_photos
 from partgraph.formats.picture_file import save_picture
 from partgraph.relations.similarity import Example, boxed_region, distinct_regions, likeliest, salient_region, subtree
-from partgraph.store import hierarchies, images, rows
+from partgraph.store import hierarchies, images, lookup, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import region_id
 from partgraph.store.schema import RESEMBLES
@@ -74,7 +74,7 @@ def similar(
 
 def _subject(workspace: Workspace, photo: Given, save: bool) -> _Subject:
     if isinstance(photo, Path) and not photo.exists():
-        return workspace.store.read(lambda tx: _stored(tx, images.find(tx, photo.as_posix())))
+        return workspace.store.read(lambda tx: _stored(tx, lookup.find_image(tx, photo.as_posix())))
     file = find_photos([photo])[0]  # the first page of a TIFF
     key = file.key()
     known = workspace.store.read(lambda tx: [_stored(tx, image) for image in rows.nodes(tx, "Image", pgid=[key])])

@@ -13,7 +13,7 @@ from partgraph.queries.guard import reading_statement
 from partgraph.queries.heads import heads
 from partgraph.queries.named import NAMED
 from partgraph.queries.ordering import in_natural_order
-from partgraph.store import images, revisions, rows, statements
+from partgraph.store import lookup, revisions, rows, statements
 from partgraph.store.engine import Row, Table, Transaction, missing_parameters
 from partgraph.store.revisions import Revision
 from partgraph.store.store import Store
@@ -64,7 +64,7 @@ def _require_subjects(tx: Transaction, category: Any = None, part: Any = None, p
         raise revisions.no_category(category)
     if part is not None and not rows.pgids(tx, "Part", category=pgids, name=[str(part)]):
         raise no_part(category, part)
-    if photo is not None and photo not in ((image := images.find(tx, str(photo)))["name"], image["pgid"]):
+    if photo is not None and photo not in ((image := lookup.find_image(tx, str(photo)))["name"], image["pgid"]):
         raise NotFoundError(f"A query takes a photo's name or its whole key; give {image['pgid']}.")
 
 

@@ -8,13 +8,11 @@ from scipy import ndimage
 
 from partgraph.data.scene import Array, Hierarchy, Photo, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
-from partgraph.errors import NotFoundError
 from partgraph.store import codec, hierarchies, rows
 from partgraph.store.engine import Row, Transaction
 from partgraph.store.ids import hierarchy_id, region_id, signature_id
 from partgraph.store.schema import IN_COLLECTION, REGION_CONTAINS, REGION_NEIGHBOR, ROOT, SAID, SEARCHED, Link
 
-SHORTEST_KEY = 8  # characters of a key by which a photo can be named
 _NAMED = "MATCH (i:Image) WHERE i.pgid IS NOT NULL AND ($search = '' OR toLower(i.name) CONTAINS toLower($search))"
 _SHOWING = """ AND (
     EXISTS { MATCH (i)<-[l:LEARNED_FROM]-(c:Category) WHERE c.pgid = $category AND l.occurrences > 0 }
@@ -107,19 +105,6 @@ def regions(tx: Transaction, images: Sequence[Row]) -> list[Row]:
 def sizes(tx: Transaction, keys: list[str]) -> dict[str, tuple[int, int]]:
     """The width and height of each of these photos, by key."""
     return {row["pgid"]: (row["width"], row["height"]) for row in rows.nodes(tx, "Image", pgid=keys)}
-
-
-def find(tx: Transaction, photo: str) -> Row:
-    """The one image with this name, or whose key starts so."""
-    found = rows.nodes(tx, "Image", name=[photo])
-    if not found and len(photo) >= SHORTEST_KEY:
-        found = rows.nodes(tx, "Image", pgid=[key for key in rows.pgids(tx, "Image") if key.startswith(photo)])
-    if not found:
-        raise NotFoundError(f"The store has no photo {photo}; `partgraph query photos` lists them.")
-    if len(found) > 1:
-        keys = ", ".join(image["pgid"] for image in found[:5])
-        raise NotFoundError(f"{len(found)} photos are called {photo}; give the key of one: {keys}.")
-    return found[0]
 
 
 def delete(tx: Transaction, keys: list[str]) -> None:
