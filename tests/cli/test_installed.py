@@ -66,6 +66,8 @@ def test_installing_and_the_manual(tmp_path, capsys, answers, full):
     assert capsys.readouterr().out.count("coins.png") == 12
     assert Image.open("overlay.png").size == Image.open("partgraph-demo/new/coins.png").size
 
+    if not full:  # The tutorial learns the demo's photos again, which takes as long as all of the above.
+        return
     for line in re.findall(
         r"^    partgraph (?!demo)(.*)", (ROOT / "docs/tutorial.md").read_text("utf-8"), re.MULTILINE
     ):

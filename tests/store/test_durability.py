@@ -93,7 +93,7 @@ def test_a_full_disk_leaves_the_embedded_store_whole(tmp_path, full):
     PartGraph("first", backbone="none").learn(write_toys(tmp_path / "old", range(3)), name="toy")
     words = ["learn", write_toys(tmp_path / "new", range(3, 7)), "--name", "toy"]
     size, failures = Path("first/graph.lbug").stat().st_size, 0
-    for limit in [size * step // 10 for step in range(16)] if full else [100_000, size]:
+    for limit in [size * step // 10 for step in range(16)] if full else [100_000]:
         shutil.rmtree("partgraph.db", ignore_errors=True)
         shutil.copytree("first", "partgraph.db")
         done = cli(*words, preexec_fn=lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
