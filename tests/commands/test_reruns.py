@@ -106,6 +106,7 @@ def test_a_stopped_rerun_keeps_the_earlier_results_and_resumes(graph, photos, re
     assert contents("out") == contents("fresh")
 
 
+@pytest.mark.full
 def test_only_what_would_come_out_the_same_is_skipped(graph, photos, reads):
     def redone(**options):
         reads.clear()

@@ -116,6 +116,7 @@ def test_an_object_with_its_parts_shuffled_scores_below_a_whole_one(horses):
     assert right > 0.8 and wrong < right - 0.1
 
 
+@pytest.mark.full
 def test_what_never_moves_before_a_fixed_camera_is_not_the_category():
     """The lorry is larger and more colourful than the coins, and is in every photo."""
     view = scene((lorry(0), (15, 15)), ground=200)[0]

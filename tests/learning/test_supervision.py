@@ -117,6 +117,7 @@ def test_a_name_chooses_among_labels_or_names_the_only_one(tmp_path):
     assert [(item.name, item.photos) for item in toys.graph.categories()] == [("=c", 1), ("b", 2)]
 
 
+@pytest.mark.full
 def test_verdicts_teach_and_merges_keep_every_occurrence(toys):
     graph = toys.graph
     graph.learn(labels=write_labels(range(4), lambda seed: "ab"[seed % 2]))

@@ -96,6 +96,7 @@ print(partgraph.PartGraph(sys.argv[1]).query("MATCH (c:Collection) RETURN c.name
     assert PartGraph(store)._store.write(write).communicate()[0] == "[{'name': 'new'}]\n"
 
 
+@pytest.mark.full
 def test_a_read_only_store_of_an_older_format_is_read_from_a_copy(monkeypatch, tmp_path):
     shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", store := Path("old"))
     (scratch := tmp_path / "scratch").mkdir()
@@ -112,6 +113,7 @@ except partgraph.StoreError as error:
     assert "is read-only" in refused
 
 
+@pytest.mark.full
 def test_a_read_only_store_whose_writer_was_killed_is_read_whole(store):
     script = """import os, sys, partgraph
 def write(tx):
@@ -128,6 +130,7 @@ partgraph.PartGraph(sys.argv[1])._store.write(write)"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits the address space")
+@pytest.mark.full
 def test_a_store_works_within_a_limit_on_the_address_space(store):
     script = """import resource, sys, partgraph
 resource.setrlimit(resource.RLIMIT_AS, (16 << 30, 16 << 30))
@@ -136,16 +139,17 @@ print(graph.rename("toy", "van"), graph.query("MATCH (c:Category) RETURN count(*
     assert python(script, store) == ["2 [{'n': 2}]"]
 
 
-def test_twenty_threads_open_a_store_at_once_and_first(store, full):
+@pytest.mark.full
+def test_twenty_threads_open_a_store_at_once_and_first(store):
     script = """import sys, threading, partgraph
 from concurrent.futures import ThreadPoolExecutor
 stores, together = [partgraph.PartGraph(sys.argv[1])._store for _ in range(20)], threading.Barrier(20, timeout=20)
 def read(store):
     together.wait()
     return store.read(lambda tx: together.wait())
-sys.setswitchinterval(float(sys.argv[2]))
+sys.setswitchinterval(1e-6)
 print(len(set(ThreadPoolExecutor(20).map(read, stores))))"""
-    assert python(script, store, 1e-6 if full else 1e-4) == ["20"]
+    assert python(script, store) == ["20"]
 
 
 def test_other_failures_are_not_blamed_on_the_store(store):
