@@ -38,7 +38,7 @@ def demo(
     store: Annotated[str | None, typer.Option(help="Default: partgraph.db in that folder.")] = None,
     weights: Weights = None,
 ) -> None:
-    """Learn coins from a few photos, find them in others, and run a query."""
+    """Learn coins from a few photos, find them in others, and run a query. Then discover two kinds in collages."""
     known, new = commands.demo.write_demo_photos(out)
     store = store or str(out / "partgraph.db")
     cypher = "MATCH (d:Detection)-[:IN_IMAGE]->(i:Image) RETURN i.name AS photo, count(*) AS coins ORDER BY photo"
@@ -50,6 +50,12 @@ def demo(
     questions.query(cypher, store=store)
     print("\n$ partgraph show coin")
     questions.show("coin", out / "coin.png", store)
+    known, new = commands.demo.write_collages(mixed := out / "collages")
+    own = f"--store {shlex.quote(store := str(mixed / 'partgraph.db'))}"
+    print(f"\n$ partgraph learn {shlex.quote(str(known))} {own}", flush=True)
+    learn([known], store=store, weights=weights)
+    print(f"\n$ partgraph detect {shlex.quote(str(new))} --out {shlex.quote(str(mixed))} {own}", flush=True)
+    detect([new], mixed, store=store, weights=weights)
 
 
 RELIABLE = 0.6  # the share of its own objects that a category has to find, to go without advice

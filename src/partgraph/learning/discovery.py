@@ -112,9 +112,11 @@ def survey(network: MaskNetwork | None, scene: Scene, moving: Array) -> Survey:
         prompter = Prompter(network, scene, np.ones(len(leaves), bool))
         guesses = prompter.at_points(prompt_leaves(scene, salience**2 + 0.01, PROMPTS)) + prompter.in_boxes(pieces)
     members = stacked(leaves, [*pieces, *(guess.inside for guess in guesses)])
-    merit = _merit(scene, salience, members) * (
-        agreement(leaves, members, guesses).max(axis=1) ** 0.5 if guesses else 1
-    )
+    merit = _merit(scene, salience, members)
+    if guesses:
+        vouched = agreement(leaves, members, guesses).max(axis=1)
+        merit *= vouched**0.5
+        merit[: len(pieces)] *= vouched[: len(pieces)] < SAME_OBJECT  # A guess at the same lacks its halo of ground.
     order = np.argsort(-merit, kind="stable")[: np.count_nonzero(merit)]
     order = order[distinct(leaves, members[order], SAME_OBJECT)]
     looks = unit(scene.pool(members[order]))
