@@ -14,6 +14,7 @@ from partgraph.files import replacing
 
 FILE = "model.safetensors"
 NETWORK_VERSION = 4  # Raise it when a builder changes, so that cached networks are built again.
+LONGEST_WAIT = 86_400  # seconds, for the hub to answer
 ENCODER, DECODER = "sam-encoder", "sam-decoder"  # the two graphs of the mask network
 
 
@@ -73,8 +74,10 @@ def network_path(name: str, folder: Path | None) -> Path:
 
 
 def _download(model: Pretrained) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # The environment's value overrides any argument, and the HTTP client overflows on one of more than 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         return Path(hf_hub_download(model.repository, FILE, revision=model.revision))
     except Exception as error:  # The hub's client lets the errors of its changing HTTP libraries through.
