@@ -11,8 +11,8 @@ on_plain, on_nothing = (pytest.mark.parametrize("store", [name], indirect=True) 
 
 
 def new_tab(browser):
-    """It is small and still, since it is drawn without a graphics card."""
-    return browser.new_page(viewport={"width": 1100, "height": 680}, reduced_motion="reduce")
+    """It is small, coarse and still, since it is drawn without a graphics card."""
+    return browser.new_page(viewport={"width": 1100, "height": 680}, device_scale_factor=0.5, reduced_motion="reduce")
 
 
 @contextmanager

@@ -147,19 +147,21 @@ def test_renames_merges_and_rollbacks(page, store):
     expect(page.locator(NEWS)).to_contain_text("Undone: Merged")
     press(page, "Undo: Renamed")
     expect(page.locator(NEWS)).to_contain_text(f"Undone: Renamed {HTML} to other")
-    page.get_by_role("row").filter(has_text=HTML).filter(has_text="learn").last.get_by_role("button").dblclick()
+    rows = page.get_by_role("row").filter(has_text=HTML)
+    expect(rows.filter(has_text="current")).to_be_visible()
+    rows.filter(has_text="learn").last.get_by_role("button").dblclick()
     expect(page.locator(NEWS)).to_contain_text(f"Rolled {HTML} back to 1")
     assert [change.action for change in store.history(HTML)][-2:] == [f"rollback to {other + 1}", "rollback to 1"]
     expect(page.locator("main img, main b, .notice img, .failed")).to_have_count(0)
 
-    expect(page.get_by_role("row").filter(has_text=HTML).filter(has_text="rollback to 1")).to_be_visible()
+    expect(rows.filter(has_text="rollback to 1")).to_be_visible()
     store.rename("toy", "lorry")
     store.rename(HTML, "toy")
     before = store.history()
     merged.get_by_role("button").click()
     expect(page.get_by_role("alert")).to_contain_text("'lorry' has been changed meanwhile")
     assert store.history() == before
-    page.get_by_role("row").filter(has_text="rollback to 1").filter(has_text=HTML).get_by_role("button").click()
+    rows.filter(has_text="rollback to 1").get_by_role("button").click()
     expect(page.locator(NEWS)).to_contain_text("Rolled toy back")
     expect(page.get_by_role("alert")).to_be_visible()
 

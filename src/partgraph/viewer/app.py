@@ -15,6 +15,7 @@ from partgraph.viewer import categories, corrections, jobs, labelling, photos, q
 from partgraph.viewer.folder import PHOTOS
 
 LARGEST_UPLOAD = 64 << 20  # bytes
+KEPT_FOR = 24 * 3600  # seconds, that a browser keeps the scripts. Their address is new at each start.
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # Any port, since a tunnel may forward another.
 # The system's own table can be wrong, as Windows' registry often is, and a browser then refuses the scripts.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -33,6 +34,7 @@ def application(graph: PartGraph, token: str) -> Flask:
     """
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.extensions["partgraph"], app.config["FOLDER"] = graph, Path.cwd()
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = KEPT_FOR
     for module in (categories, photos, questions, corrections, labelling, jobs):
         app.register_blueprint(module.routes, url_prefix=f"/{token}/api")
 

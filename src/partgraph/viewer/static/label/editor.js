@@ -48,12 +48,18 @@ export function Editor({ given, amend }) {
   return html`<${Await} state=${state}>${page}<//>`;
 }
 
-/** Suggestions wait until all that was taught has been saved. They then change only when they are asked for again. */
-function useSuggestions(sheet) {
-  const [round, setRound] = useState(0);
+/**
+ * The photo is first made ready for clicks, which would otherwise wait while the last photo's save holds the store.
+ * Suggestions come once all that was taught has been saved, and then change only when they are asked for again.
+ */
+function useSuggestions(sheet, category) {
+  const [[round, setRound], ready] = [useState(0), useRef()];
+  const prepare = () => sheet.ask("prepare", { category }).catch(() => {}); // A click would say why.
+  useEffect(() => void (ready.current = prepare()), [category, sheet.ids.get(category)]);
   const wanted = (useRef().current ||= !sheet.shown.complete);
   async function suggest(signal) {
     if (!wanted) return [];
+    await ready.current;
     await saveAll();
     return sheet.suggestions(signal);
   }
@@ -65,17 +71,15 @@ function Desk({ photo, given, amend }) {
   const { sheet } = photo;
   useNews("sheet");
   useTitle(sheet.name);
-  const suggestions = useSuggestions(sheet);
   const [[question, ask], [leaving, setLeaving], [marks, setMarks]] = [useState(), useState(false), useState([])];
   const [pointed, point] = useState();
 
+  const categories = useCategories(sheet, photo.categories, given, amend, ask);
+  const suggestions = useSuggestions(sheet, categories.active);
   const everything = () => [...sheet.labels, ...unanswered(sheet, suggestions.all)];
   const objects = everything();
   const chosen = objects.find(({ id }) => id === given.at);
-  const categories = useCategories(sheet, photo.categories, given, amend, ask);
   const parts = useParts(sheet, chosen?.category, given, amend, ask);
-  const prepare = () => sheet.ask("prepare", { category: categories.active }).catch(() => {}); // A click would say why.
-  useEffect(() => void prepare(), [categories.active, sheet.ids.get(categories.active)]);
   const brush = Math.min(count(given.brush, USUAL_BRUSH), BRUSHES.length - 1);
   const tool = Object.hasOwn(TOOLS, given.tool) ? given.tool : "select";
 

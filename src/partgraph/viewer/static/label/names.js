@@ -5,7 +5,7 @@ import { Dialog } from "../dialogs.js";
 import { get, useAnswer, useNews, useWork } from "../server.js";
 import { html } from "../ui.js";
 
-const [FIRST_HUE, GOLDEN_ANGLE] = [190, 137.5]; // degrees; near places get hues that are far apart
+const [FIRST_HUE, GOLDEN_ANGLE] = [215, 137.5]; // degrees; near places get hues that are far apart
 
 const orders = new Map(); // Names keep the place, and so the key and the colour, that they first had in this tab.
 
@@ -18,7 +18,7 @@ function orderOf(owner, names = []) {
 
 const ordered = (owner, names) => orderOf(owner, names).filter((name) => names.includes(name));
 
-const hue = (place) => `hsl(${FIRST_HUE + GOLDEN_ANGLE * place} 90% 58%)`;
+const hue = (place) => `oklch(78% 0.17 ${FIRST_HUE + GOLDEN_ANGLE * place})`; // All are light, to stand out on a halo.
 
 export const categoryColour = (name) => hue(orderOf(null, [name]).indexOf(name));
 

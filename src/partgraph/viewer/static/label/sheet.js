@@ -9,6 +9,7 @@ import { get, post, store } from "../server.js";
 import { Mask } from "./masks.js";
 
 const PAUSE = 700; // milliseconds without an edit, after which a photo is saved
+const PAUSE_TO_LEAVE = 3000; // after an approval, so that the next photo opens before a save holds the store
 const MOST_STEPS = 100; // that can be undone on one photo
 const NOTHING_THERE = 404; // A click that finds nothing needs no message that stays.
 const KEY = new URL(import.meta.url).pathname; // It differs with each start of the server.
@@ -164,7 +165,8 @@ class Sheet {
       .finally(() => {
         this.waiting.shift();
         clearTimeout(this.#timer);
-        this.#timer = setTimeout(() => this.waiting.length || this.save(), PAUSE);
+        const pause = this.shown.complete && !this.stored.complete ? PAUSE_TO_LEAVE : PAUSE;
+        this.#timer = setTimeout(() => this.waiting.length || this.save(), pause);
         this.#announce();
       }));
   }

@@ -9,7 +9,7 @@ const MARGIN = 10; // screen pixels around a photo that is fitted
 const CLOSEST = 32; // screen pixels for one of the photo's
 const CRISP = 4; // From this scale on, pixels are shown as squares.
 const NOTCH = 1.5; // the zoom of one key
-const SURROUNDINGS = 1.6; // times the extent of an object that is zoomed to, which the view then has
+const SURROUNDINGS = 1.3; // times the extent of an object that is zoomed to, which the view then has
 const WHEEL = 0.0025; // the logarithm of the zoom for each pixel scrolled
 const PINCH = 4; // times as much for a touchpad's pinch, which comes as a wheel with Ctrl
 const LINE = 30; // pixels, for a wheel that counts in lines
@@ -226,6 +226,7 @@ function Surface({ element, room, size, sources, subject, paints, brush, onClick
       ${pointer && paints({}) && html`<circle class="trail" cx=${x} cy=${y} r=${radius} />`}
     </svg>
     <div class="zoom">
+      ${subject && html`<${Act} title="Zoom to the chosen object, and back (Z)" onClick=${frame}>Close up<//>`}
       <button
         title="Hold to see the photo alone (H)"
         onPointerDown=${() => setBare(true)}
@@ -234,7 +235,6 @@ function Surface({ element, room, size, sources, subject, paints, brush, onClick
       >
         Hide
       </button>
-      <${Act} title="Zoom to the chosen object, and back (Z)" disabled=${!subject} onClick=${frame}>Close up<//>
       <button aria-label="Zoom out" title="Zoom out (−)" onClick=${zoomBy(1 / NOTCH, view.centre)}>−</button>
       <button title="Fit the photo (0)" onClick=${zoomBy(0, view.centre)}>${Math.round(100 * scale)}%</button>
       <button aria-label="Zoom in" title="Zoom in (+)" onClick=${zoomBy(NOTCH, view.centre)}>+</button>
