@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from common import arguments, yardstick
+from common import arguments
 from pycocotools import mask as coco
 from scipy import ndimage
 
@@ -75,9 +75,9 @@ class Page:
         return Mask.from_rle({"size": self.size[::-1], "counts": counts.encode()})
 
     def asked(self, route: str, **body: object) -> Mask | None:
-        start = time.perf_counter()
+        start = time.process_time()
         counts = self.post(route, **body).get("counts")
-        self.seconds.append(time.perf_counter() - start)
+        self.seconds.append(time.process_time() - start)
         return counts and self.mask(counts)
 
     def suggestions(self) -> list[Mask]:
@@ -142,7 +142,7 @@ def dragged(true: Mask, rng: np.random.Generator) -> list[float]:
 
 
 def run(graph: PartGraph, truth: dict[str, list[Mask]], most: int) -> tuple[dict[str, Counter], dict[str, list]]:
-    """The tally of each way, and the seconds of each kind of wait."""
+    """The tally of each way, and the processor seconds of each kind of wait."""
     client, rng = application(graph, "T").test_client(), np.random.default_rng(0)
     tallies, waits = defaultdict(Counter), defaultdict(list)
     for number in range(1, min(most, len(truth)) + 1):
@@ -150,8 +150,8 @@ def run(graph: PartGraph, truth: dict[str, list[Mask]], most: int) -> tuple[dict
         photo = client.get(f"/T/api/label/{key}").json
         page, own = Page(client, key, tuple(photo["size"]), []), truth[photo["name"]]
         page.post("prepare")
-        start, suggested = time.perf_counter(), page.suggestions()
-        waits["suggestions"].append(time.perf_counter() - start)
+        start, suggested = time.process_time(), page.suggestions()
+        waits["suggestions"].append(time.process_time() - start)
         boxes = [dragged(true, rng) for true in own]
         for way, (drags, helped) in WAYS.items():
             given = boxes if drags else [None] * len(own), suggested if helped else [], CATEGORY if helped else None
@@ -160,9 +160,9 @@ def run(graph: PartGraph, truth: dict[str, list[Mask]], most: int) -> tuple[dict
             if not (drags or helped):  # The later ways find the embeddings of close looks made.
                 waits["click"] += page.seconds
         add = [{"category": CATEGORY, "counts": m.counts, "parts": [], "wrong": m in wrong} for m in [*labels, *wrong]]
-        start = time.perf_counter()
+        start = time.process_time()
         page.post("change", add=add, remove=[], complete=True)
-        waits["save"].append(time.perf_counter() - start)
+        waits["save"].append(time.process_time() - start)
         print(number, photo["name"], *map(actions_in, tallies.values()), flush=True)
     return tallies, waits
 
@@ -175,17 +175,16 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("task", nargs="?", default="pedestrians", help="one with a single category")
     parser.add_argument("--photos", type=int, default=1000, help="stop after so many")
-    parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    task, unit = options.shared / "data" / options.task, yardstick(options.shared)
-    with tempfile.TemporaryDirectory() as scratch, PartGraph(Path(scratch, "store"), jobs=options.jobs) as graph:
+    task = options.shared / "data" / options.task
+    with tempfile.TemporaryDirectory() as scratch, PartGraph(Path(scratch, "store"), jobs=1) as graph:
         graph.ingest([task / "train", task / "test"])
         tallies, waits = run(graph, truths(task), options.photos)
     for way, tally in tallies.items():
         print(f"{way}: {actions_in(tally)} actions", dict(sorted(tally.items())))
     for kind, seconds in waits.items():
-        median, slow = statistics.median(seconds) / unit, statistics.quantiles(seconds, n=20)[-1] / unit
-        print(f"{kind}: median {median:.2f} yardsticks, 95th percentile {slow:.2f}")
+        median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20, method="inclusive")[-1]
+        print(f"{kind}: median {median:.2f} seconds on one core, 95th percentile {slow:.2f}")
 
 
 if __name__ == "__main__":
