@@ -240,7 +240,7 @@ def test_keys_alone_at_the_original_s_detail(page, store, tmp_path):
 
     keys.press("0")
     page.mouse.move(*(held_at := on_screen(page, (700, 300))))
-    page.mouse.wheel(0, -600)
+    page.mouse.wheel(0, -600 * page.evaluate("devicePixelRatio"))
     expect(page).to_have_url(re.compile(r"view=4\.48_"))
     assert on_screen(page, (700, 300)) == pytest.approx(held_at, abs=5)
     drag(page, (700, 300), (650, 280), button="right")
