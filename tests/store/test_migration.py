@@ -142,8 +142,9 @@ def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, impo
         assert not engine.is_outdated()
 
 
-def test_a_kill_during_a_migration_loses_nothing(imported, full):
-    for delay in range(30) if full else [1]:
+@pytest.mark.full
+def test_a_kill_during_a_migration_loses_nothing(imported):
+    for delay in range(30):
         shutil.unpack_archive(FIXTURES / "format-1-store.tar.xz", store := Path(f"store{delay}"))
         process = subprocess.Popen(command("list", "--store", store), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         while not any(store.glob("graph.lbug.*")) and process.poll() is None:
