@@ -11,11 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from partgraph.data.category import Category, Lesson
+from partgraph.data.category import Category, Evidence, Lesson
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import large_pieces, stacked, surroundings
-from partgraph.detection.figure_ground import adapted_belief, figure_shares, fit, with_figure
+from partgraph.detection.figure_ground import adapted_belief, figure_shares, fit, with_figure, with_photo
 from partgraph.detection.model import Model
 from partgraph.detection.outline import Outliner
 from partgraph.detection.scoring import bar, typical_cosine
@@ -66,10 +66,12 @@ def _refined(
     findings = list(mapper(_found, *zip(*first, strict=True)))
     surveyed = [photo for photo in photos if photo.guesses or len(photo.merit)]
     for own, asked in [(surveyed, None)] * (ROUNDS - 1) + [(list(photos), network)]:
-        trial = fold(category, [finding for finding in findings if finding.occurrences])[0]
+        trial, evidence = fold(category, [finding for finding in findings if finding.occurrences])
+        given = {item.photo: item for item in evidence if len(evidence) > 1}
         if not trial.union.occurrences:
             return _nothing(photos)
-        findings = list(mapper(partial(_looked_for, Model(trial, ROUND_RIDGE), asked), own)) if own else []
+        look = partial(_looked_for, Model(trial, ROUND_RIDGE), asked)
+        findings = list(mapper(look, own, [given.get(photo.scene.key) for photo in own]))
     if not category.union.occurrences and sum(bool(finding.occurrences) for finding in findings) < FEWEST_PHOTOS:
         return _nothing(photos)
     return findings
@@ -122,11 +124,14 @@ def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) 
     return first
 
 
-def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey) -> Finding:
+def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey, given: Evidence | None) -> Finding:
+    """The figure is that of the other photos, without what this one has `given`, so that no mistake confirms itself."""
     scene, area = photo.scene, photo.scene.leaves.area
     if not plausible(scene, [model]):
         return _found(scene, [], photo.taken)
-    foreground = adapted_belief(model.weights, scene)
+    sums = model.category.figure_ground
+    weights = fit(with_photo(sums, scene.patches, given, -1), ROUND_RIDGE) if given else model.weights
+    foreground = adapted_belief(weights, scene)
     found = divide(scene, [model], foreground, Outliner(scene.leaves), network, photo.guesses)
     objects = [one.inside for one in found.instances if one.score >= THRESHOLD]
     suspects = _suspects(photo, model.whole, model.typical, objects)
