@@ -1,4 +1,4 @@
-"""Ten times the photos: the time a photo and the peak memory of `ingest`, `learn` and `detect`, each in a new store."""
+"""Ten times the photos: the time a photo and the peak memory of each command, in a new store."""
 
 import tempfile
 from dataclasses import astuple
@@ -12,7 +12,14 @@ def run(clock: Clock, photos: list[Path], count: int, options: list[str]) -> dic
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         folder, common = variations(photos, scratch / "photos", count, 1), ["--store", scratch / "store", *options]
-        work = {"ingest": [folder], "learn": ["--name", "horse"], "detect": [folder, "--out", scratch / "out"]}
+        work = {
+            "ingest": [folder],
+            "learn": [],
+            "detect": [folder, "--out", scratch / "out", "--save"],
+            "dataset": [folder, "--out", scratch / "data"],
+            "similar": [photos[0], "--out", scratch / "similar.png"],
+            "query": ["instances-per-photo"],
+        }
         costs = {verb: clock(f"{verb}, {count} photos", count, verb, *words, *common) for verb, words in work.items()}
         size = sum(path.stat().st_size for path in (scratch / "store").iterdir())
         print(f"The store takes {size / 1e6 / count:.2f} MB a photo.")

@@ -7,6 +7,7 @@ from os import environ
 from pathlib import Path
 
 from common import arguments
+from PIL import Image
 from timing import Clock, variations
 
 HERE = Path(__file__).resolve().parent
@@ -32,9 +33,19 @@ def main() -> None:
         )
         clock("ingest, a first photo, to fill the caches", 1, "ingest", test[0], "--store", scratch / "first")
         clock(f"learn, {len(train)} new photos", len(train), "learn", *train, *learn, target="40 in all")
-        clock(f"detect, {len(test)} photos", len(test), "detect", *test, *detect, target=0.8)
+        clock(f"detect, {len(test)} photos", len(test), "detect", *test, *detect, target=0.6)
         clock("detect, 20 photos of 12 megapixels", 20, "detect", large, *detect, target=1.5)
-        clock("detect, 1 photo", 1, "detect", test[0], *detect, target=6)
+        clock("detect, 1 photo", 1, "detect", test[0], *detect, target=5)
+        clock(f"detect, the {len(train)} stored photos", len(train), "detect", *train, *detect, target=0.2)
+        clock("detect, 8 sheets of distant", 8, "detect", horses.with_name("distant") / "test", *detect, target=8)
+        street, people = horses.with_name("pedestrians"), ["--store", scratch / "people"]
+        clock("learn, 20 of pedestrians", 20, "learn", street / "train", "--name", "person", *people)
+        clock(
+            "detect, 40 of pedestrians", 40, "detect", street / "test", "--out", scratch / "street", *people, target=1.5
+        )
+        (huge := Image.new("RGB", (10_300, 7_750), "grey")).paste(Image.open(test[1]).resize((900, 700)), (5000, 3000))
+        huge.save(scratch / "huge.jpg")
+        clock("detect, a small thing in 80 megapixels", 1, "detect", scratch / "huge.jpg", *detect)
         clock("--help", 1, "--help", target=1)
         clock("list", 1, "list", *store, target=2)
         clock("named query", 1, "query", "parts", "--param", "category=horse", *store, target=2)
