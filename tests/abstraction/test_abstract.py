@@ -63,7 +63,7 @@ def test_other_solids(tmp_path, kind, faces):
     assert parts_agreement(result.photos, truth) > 0.85  # A stripe beside a faint edge can take its place.
 
 
-@pytest.mark.parametrize("address", ["neo4j", pytest.param("embedded", marks=pytest.mark.full)], indirect=True)
+@pytest.mark.parametrize("address", ["embedded", pytest.param("neo4j", marks=pytest.mark.full)], indirect=True)
 def test_extending_compares_only_new_pairs_and_both_engines_agree(graph, houses, monkeypatch):
     from partgraph.abstraction import closure
 
@@ -141,6 +141,7 @@ def test_learned_and_abstracted_categories_do_not_mix(houses, lorries, tmp_path,
         graph.abstract(toys, name="object-1" if full else "toy")
 
 
+@pytest.mark.full
 def test_it_says_when_there_is_little_to_abstract(tmp_path, caplog):
     write_solids(tmp_path / "bare", "block", range(2), bare=range(2))
     write_solids(tmp_path / "marked", "block", range(2, 5))

@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 from PIL import Image
@@ -61,6 +62,8 @@ def test_installing_and_the_manual(tmp_path, capsys, answers, full):
     assert re.search(r"coins\.png +12", printed)
     assert Image.open("partgraph-demo/coin.png").width > 500
     assert len(list(Path("partgraph-demo/overlays").iterdir())) == 3
+    collage = json.loads(Path("partgraph-demo/collages/detections.json").read_text())["annotations"]
+    assert sorted(Counter(item["category_id"] for item in collage).values()) == [4, 4]
 
     exec("".join(re.findall(r"```python(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)), {})
     assert capsys.readouterr().out.count("coins.png") == 12

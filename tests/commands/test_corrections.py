@@ -61,6 +61,7 @@ def test_run_lengths_are_read_as_pycocotools_writes_them():
         assert (sampled(mask, np.empty((100, 50))) == array[1::3, 1::3]).all()
 
 
+@pytest.mark.full
 def test_review_judge_and_merge_on_the_command_line(tmp_path_factory):
     def run(*words):
         done = cli(*words)

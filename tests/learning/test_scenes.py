@@ -128,6 +128,7 @@ def test_what_never_moves_before_a_fixed_camera_is_not_the_category():
     assert iou(found, truth) > 0.85
 
 
+@pytest.mark.full
 def test_a_second_kind_in_the_same_photos_is_found():
     places = [((10, 15), (220, 140)), ((165, 20), (30, 130)), ((15, 115), (210, 20)), ((160, 115), (40, 15))]
     photos = [scene((horse(n), one), (coin(n), other), ground=170 + 20 * n)[0] for n, (one, other) in enumerate(places)]

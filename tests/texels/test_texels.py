@@ -151,6 +151,7 @@ def test_the_command_counts_the_coins():
     assert int(table("out/areas.csv")[0]["pixels"]) == np.count_nonzero(areas) < areas.size
 
 
+@pytest.mark.full("neo4j")
 def test_a_named_texel_is_a_category(address):
     first, second = textures.buttons(0)[0], textures.buttons(1)[0]
     with PartGraph(address, backbone="none") as graph:

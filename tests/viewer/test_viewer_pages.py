@@ -79,6 +79,7 @@ def test_verdicts_land_on_what_is_chosen_and_undo_names_them(page, store):
 
 
 @on_plain
+@pytest.mark.full
 def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
     page.open(f"category?id={id_of(store, HTML)}&tab=revisions")
     press(page, "Rename")
@@ -111,6 +112,7 @@ def test_review_keeps_its_place_and_undoes_only_its_verdicts(page, store):
     expect(page.get_by_text("1 right · 0 wrong")).to_be_visible()
 
 
+@pytest.mark.full
 def test_renames_merges_and_rollbacks(page, store):
     toy, other = revision_of(store, "toy"), revision_of(store, HTML)
     page.open("categories")
@@ -302,6 +304,7 @@ def test_parts_of_a_texel_and_nodes_of_a_closure(page, store):
     expect(page.locator(".tile .tint")).to_have_count(median["regions"] * median["exemplars"])
 
 
+@pytest.mark.full
 def test_fifty_categories(page, store):
     multiply(store, "button", [f"kind {number}" for number in range(46)])
     page.open("categories?start=48")
