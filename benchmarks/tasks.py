@@ -11,6 +11,7 @@ from partgraph.commands import searching
 
 MODES = ("none", "one", "five", "boxes", "all")
 HALVES = ("first-half", "second-half")  # Without labels, these learn from half of `test`, and are scored on `train`.
+SURE = 0.9  # Detections above this score are counted, and those of them that hit an object.
 LABELLED_ONLY = ("field", "scenes")
 MODELS = {"distant": "horses"}  # tasks that are searched with the model of another
 SEVERAL = ("objects", "hoofed", "fruit")  # tasks with several categories
@@ -67,7 +68,10 @@ class Task:
             graph.detect(self.data / split, out=out, threshold=threshold)
         finally:
             searching.analyse = analyse
-        return score(self.shared, self.data, out, split) | {"categories": len(graph.categories())}
+        sure = [point for point in graph.evaluate(self.data / f"{split}.json", out).curve if point[0] > SURE]
+        counts = {"categories": len(graph.categories()), "sure": len(sure)}
+        counts["sure_and_right"] = round(len(sure) * sure[-1][2]) if sure else 0
+        return score(self.shared, self.data, out, split) | counts
 
     def _labels(self, mode: str) -> Path | None:
         if mode != "boxes":

@@ -1,7 +1,7 @@
 """Dividing a clump of things that the mask network cannot follow, such as plants that touch, by normalised cuts."""
 
 import numpy as np
-from scipy.sparse.linalg import eigsh
+from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from partgraph.data.scene import Array, Scene, unit
@@ -31,7 +31,7 @@ def _cut(bonds: Array, mass: Array, nodes: Array) -> list[Array]:
         return [nodes]
     own = bonds[np.ix_(nodes, nodes)]
     root = np.sqrt(degree := own.sum(axis=1))
-    second = eigsh(own / root / root[:, None], 2, which="LA", v0=np.linspace(1, 2, len(nodes)))[1][:, 0]
+    second = eigh(own / root / root[:, None], subset_by_index=[len(nodes) - 2] * 2)[1][:, 0]
     order = np.argsort(second / root, kind="stable")
     volume, held = np.cumsum(degree[order])[:-1], np.cumsum(mass[nodes][order])[:-1]
     across = volume - own[np.ix_(order, order)].cumsum(axis=0).cumsum(axis=1).diagonal()[:-1]
