@@ -7,10 +7,11 @@ from itertools import compress, filterfalse
 import numpy as np
 from scipy import ndimage
 
-from partgraph.data.scene import Array, Scene
+from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.model import Instance, Model
 from partgraph.detection.rivals import holds
+from partgraph.detection.screening import least_likeness
 from partgraph.detection.selection import CLASH, covered, reconciled, share_on
 from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
@@ -20,6 +21,7 @@ TELLING_PIXELS = 1500  # of the photo, that an object needs to be judged by a mo
 BLEEDING = 2.5  # times its area, that so small an object seems to have before it is seen closer
 SMALLER = 0.5  # Objects may have this share of the area of a category's small occurrences.
 SURE, SURE_PATCHES = 2.0, 8  # the log-odds of being one object, and the size, from which it is not looked at again
+FIRM = 0.72  # the score from which one of that size stands though a closer view finds nothing
 THICK = 2.5  # What has more than so many times the square of its thickness may be several objects in a row.
 CUT = 0.08  # of the root of its area: an instance with so many pixels on a window's edge goes on beyond it
 WIDER = 0.25  # of its extent, that it is then taken to go on for
@@ -40,7 +42,7 @@ def look_closer(
     """Return the instances of a photo, given those of its whole `scene`.
 
     What a closer view finds replaces what one before it did. Where it finds nothing whole, that stands if it was large
-    enough to be judged, or if the closer view only cut it.
+    and good enough, or if the closer view only cut it.
     """
     kept, cut, overruled = list(instances), list[Instance](), list[Instance]()
     taken, doubts = list[Doubt](), _doubts(camera, scene, instances, models(scene))
@@ -60,7 +62,7 @@ def look_closer(
             taken += [(shot, model) for model in sought]
         cut = [one for one in cut if not _lies_on(one, kept)]
         doubts += [(_wider(camera, one), one.model) for one in _passing(cut)]
-    standing = [one for one in _passing(overruled) if _lies_on(one, cut) or (_sizable(one) and not _lies_on(one, kept))]
+    standing = [one for one in _passing(overruled) if _lies_on(one, cut) or (_firm(one) and not _lies_on(one, kept))]
     return reconciled(kept + standing) if taken else kept
 
 
@@ -107,6 +109,10 @@ def _clear(one: Instance) -> bool:
     return one.guess is not None and one.whole > SURE and _sizable(one)
 
 
+def _firm(one: Instance) -> bool:
+    return one.score >= FIRM and _sizable(one)
+
+
 def _sizable(one: Instance) -> bool:
     return one.scene.patches_in(one.inside) >= SURE_PATCHES
 
@@ -117,7 +123,9 @@ def _hints(scene: Scene, model: Model, explained: Array) -> Iterator[tuple[Array
     belief = scene.patches.flat @ model.weights[:-1] + model.weights[-1]
     blobs = ndimage.label((belief > HINT).reshape(grid), np.ones((3, 3)))[0]
     for number, (rows, columns) in enumerate(ndimage.find_objects(blobs), 1):
-        if explained[(blob := blobs == number).ravel()].mean() < 0.5:
+        own = (blob := blobs == number).ravel()
+        alike = unit(scene.patches.flat[own].mean(axis=0)) @ model.whole >= least_likeness(model, HINT_SCORE)
+        if alike and explained[own].mean() < 0.5:
             thickness = 2 * ndimage.distance_transform_edt(np.pad(blob[rows, columns], 1)).max()
             corners = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) / grid
             yield scene.in_photo(corners), min(blob.sum(), THICK * thickness**2)

@@ -22,7 +22,8 @@ CALIBRATING = 16  # occurrences that are matched to see how well a true object d
 PRIOR_FIT = structure_odds(0.7, 0.3)  # how well it does with a model of no occurrence
 SMALL_QUANTILE = 0.1  # of the occurrences' sizes, which says how small the objects can be
 RARE_VIEW = 0.08  # what the cosine with single occurrences counts less than that with their mean
-BLURRED = 1.5  # patches' worth of ground that an object's descriptor takes in, which matters for a small one
+BLURRED = 2.5  # patches' worth of ground that an object's descriptor takes in, which matters for a small one
+CONTRAST = 0.25  # what its own foreground score adds to a likeness, in the choice among categories
 NEARER = 0.6  # A lookalike wins below this share of the distance to the category: one thing proves less than many.
 FULL_COVERAGE = 0.6  # without descriptors, the share of the model that an object in any one view is expected to match
 COVERAGE_POWER = 0.15  # how gently the likeness falls below that, since objects are often partly hidden
@@ -119,6 +120,10 @@ class Model:
         """Return the mean foreground score that it gives to a category's objects."""
         return self.belief(other._mean_token)
 
+    def claim(self, token: Array) -> float:
+        """Return what decides among categories: the likeness of a mean token, and some of its foreground score."""
+        return float(self.match.likeness(unit(token[None]))[0] + CONTRAST * self.belief(token))
+
     def belief(self, token: Array) -> float:
         """Return the foreground score of a mean token."""
         return float(self.weights[:-1] @ token + self.weights[-1])
@@ -145,6 +150,11 @@ class Instance:
     @property
     def score(self) -> float:
         return score(self.whole, self.match.kind)
+
+    @property
+    def likeness(self) -> float:
+        """How like its category it is, for comparison with another's claim."""
+        return self.model.claim(self.scene.pool(self.inside[None])[0])
 
     @cached_property
     def correspondence(self) -> Correspondence:

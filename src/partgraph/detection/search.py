@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from scipy.special import expit, logit
 
-from partgraph.data.scene import Array, Leaves, Scene, unit
+from partgraph.data.scene import Array, Leaves, Scene
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import (
     SMALLEST_OBJECT,
@@ -34,7 +34,6 @@ from partgraph.networks.mask_network import MaskNetwork
 
 STRANGE = 1.5  # the foreground score lost by what is like no part, such as something in front of the object
 SEASONED = 10  # occurrences; to a model of fewer, much of a true object is strange
-CONTRAST = 0.25  # what its own foreground score adds to a likeness, in the choice among categories
 SAME_OUTLINE = 0.88  # IoU from which two candidates are one
 SETTLED = structure_odds(0.85, 0)  # A piece of figure that matches this well needs no prompt,
 SCRAPS = 0.1  # and nor does the rest, if it is under this share of the figure.
@@ -86,8 +85,7 @@ class Judge:
             rivals = self.models
             if len(rivals) > 1:
                 mean = self.scene.pool(inside[None])[0]
-                look = unit(mean[None])
-                alike = np.array([model.match.likeness(look)[0] + CONTRAST * model.belief(mean) for model in rivals])
+                alike = np.array([model.claim(mean) for model in rivals])
                 rivals = [rivals[place] for place in np.flatnonzero(alike == alike.max())]
             tried = [(model, model.match(self.scene, inside)) for model in rivals]
             self._matched[key] = max(tried, key=lambda pair: pair[1].kind)

@@ -15,6 +15,7 @@ from partgraph.detection.rivals import nesting
 
 CLASH = 0.35  # Two candidates cannot both be chosen if they share this much of the smaller.
 SAME = 0.8  # One that may lie within the other clashes only if they share this much of the larger.
+RIVAL = 0.6  # Two categories claim one object if their instances share this much of the larger.
 AREA_POWER = 0.75  # Under 1, so that two objects beat the pair that they form; over 0, so that crumbs do not beat one.
 DOUBT = 2.5  # log-odds that are taken off, so that a good candidate is worth more than a fair one
 TRIED = 25  # candidates, the worthiest, that are tried in place of what they clash with
@@ -33,14 +34,23 @@ def select(leaves: Leaves, candidates: Sequence[Instance], figure: Array) -> lis
 
 
 def reconciled(instances: Sequence[Instance]) -> list[Instance]:
-    """Return the best of what separate searches found, in any views of one photo. No near miss displaces an object."""
+    """Return the best of what separate searches found, in any views of one photo.
+
+    No near miss displaces an object, and what two categories find goes to the one that it is more like.
+    """
     boxes = np.array([one.scene.box(one.inside) for one in instances]).reshape(-1, 2, 2)
     near, shares = (boxes[:, None, 0] < boxes[:, 1]).all(axis=2), np.zeros((len(boxes),) * 2)
     for here, there in np.argwhere(near & near.T):
         shares[here, there] = share_on(instances[here], instances[there])
     area = np.array([one.scene.patches_in(one.inside) / one.scene.density for one in instances])
     passing = np.array([one.score >= THRESHOLD for one in instances], bool)
-    return _packed(instances, _worth(instances, area) * np.where(passing, 1, 1e-9), shares)
+    likeness, models = np.array([one.likeness for one in instances]), [one.model for one in instances]
+    rivals = (
+        (np.minimum(shares, shares.T) > RIVAL) & np.not_equal.outer(models, models) & clashes(shares, nesting(models))
+    )
+    outclaimed = (rivals & passing & (likeness > likeness[:, None])).any(axis=1)
+    worth = _worth(instances, area) * np.where(passing, np.where(outclaimed, 1e-4, 1), 1e-9)
+    return _packed(instances, worth, shares)
 
 
 def share_on(one: Instance, other: Instance) -> float:
