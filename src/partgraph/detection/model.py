@@ -46,14 +46,14 @@ class Correspondence:
 class LayoutMatcher:
     """Scores by descriptors, and by where the cores lie in a sample of the occurrences. It reports only the whole."""
 
-    def __init__(self, category: Category, parts: Parts) -> None:
+    def __init__(self, category: Category, parts: Parts, lenience: float = 0) -> None:
         sample = [unpacked(cells) for cells in category.sample]
         self._layout, self._lookalikes = measure_layout(sample, parts.cores), category.figure_ground.lookalikes
         self._whole, self.seen = unit(parts.union.descriptors[0]), unit(np.array([c.area @ c.tokens for c in sample]))
         fits = [fit_layout(self._layout, cells) for cells in sample[:CALIBRATING]]
         usual = np.median([structure_odds(one.coverage, one.distortion) for one in fits])
         self._usual = float(np.average([usual, PRIOR_FIT], weights=[len(sample), PRIOR_WEIGHT]))
-        self._bar = bar(typical_cosine(parts.union.descriptors[0], parts.union.occurrences))
+        self._bar = bar(typical_cosine(parts.union.descriptors[0], parts.union.occurrences)) - lenience
 
     def likeness(self, looks: Array) -> Array:
         """Return how like the category each of some whole objects is: like its mean, or like two of its occurrences."""
@@ -100,14 +100,15 @@ class PropertyMatcher:
 class Model:
     """A category, prepared for matching."""
 
-    def __init__(self, category: Category, ridge: float = RIDGE) -> None:
+    def __init__(self, category: Category, ridge: float = RIDGE, lenience: float = 0) -> None:
+        """`lenience` lowers the likeness that its objects need."""
         self.category, self.name = category, category.name
         self.parts = parts_of(category)
         self.weights = fit(category.figure_ground, ridge)
         self.whole = unit(category.union.descriptors[0]).astype(np.float32)
         self.typical = float(typical_cosine(category.union.descriptors[0], category.union.occurrences))
         learned = select(self.parts.union, ~self.parts.taught)  # Teaching parts does not change the scores.
-        self.match = LayoutMatcher(category, self.parts) if category.sample else PropertyMatcher(learned)
+        self.match = LayoutMatcher(category, self.parts, lenience) if category.sample else PropertyMatcher(learned)
         self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
         self.colours = trusted(category.figure_ground.palette) if category.sample else None
         shares, patches = np.transpose([one.size.sum(axis=0) for one in category.sample] or [(1, 1)])

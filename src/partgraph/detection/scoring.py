@@ -18,7 +18,7 @@ SIZE, USUAL_SIZE = 0.35, 6000  # the logarithm of its working pixels; the backbo
 
 PRIOR_LIKENESS, PRIOR_WEIGHT = 0.55, 2  # the cosine expected of two occurrences, counted as so many more of them
 SPREADS = 1.85  # An instance may be this many times as far from the model as its occurrences typically are.
-LEAST_BAR, HIGHEST_BAR = 0.3, 0.69  # Unrelated things stay below the first; related kinds below the second.
+LEAST_BAR, HIGHEST_BAR = 0.3, 0.675  # Unrelated things stay below the first; related kinds below the second.
 SOFTNESS = 0.06  # the likeness above the bar at which the odds are e to 1
 
 

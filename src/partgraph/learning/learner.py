@@ -28,6 +28,7 @@ from partgraph.networks.mask_network import MaskNetwork
 
 ROUNDS = 2  # of learning a trial model and looking for it; only the last prompts the network, in every photo
 ROUND_RIDGE = 1e-3  # stiffer than in detection, so that a round follows what the photos share and not each one's errors
+LENIENCE = 0.07  # of a first trial's bar; each true object that it left out would make the next one stricter still
 SUSPECT = 0.6  # of the typical cosine with the category, from which a candidate that was not chosen is unknown
 BESIDE = 0.85  # the same of its cosine with the ground beside those that were
 OVERLAP = 0.25  # of such a candidate, that may lie on one that was chosen
@@ -65,12 +66,12 @@ def _refined(
 ) -> list[Finding]:
     findings = list(mapper(_found, *zip(*first, strict=True)))
     surveyed = [photo for photo in photos if photo.guesses or len(photo.merit)]
-    for own, asked in [(surveyed, None)] * (ROUNDS - 1) + [(list(photos), network)]:
+    for own, asked, lenience in [(surveyed, None, LENIENCE)] * (ROUNDS - 1) + [(list(photos), network, 0)]:
         trial, evidence = fold(category, [finding for finding in findings if finding.occurrences])
         given = {item.photo: item for item in evidence if len(evidence) > 1}
         if not trial.union.occurrences:
             return _nothing(photos)
-        look = partial(_looked_for, Model(trial, ROUND_RIDGE), asked)
+        look = partial(_looked_for, Model(trial, ROUND_RIDGE, lenience), asked)
         findings = list(mapper(look, own, [given.get(photo.scene.key) for photo in own]))
     if not category.union.occurrences and sum(bool(finding.occurrences) for finding in findings) < FEWEST_PHOTOS:
         return _nothing(photos)
