@@ -71,7 +71,8 @@ def part_graph(
         levels = {"coarse": coarse, "fine": fine}
         return Parts(*tree, levels, looks, False, looks, np.flatnonzero(fine), area, flat, untaught)
     means, place = nodes.cores[used, :-1] / mass[:, None], np.searchsorted(union.ids, ids[used])
-    heights, wide = core_heights(means, sample), coarse[place]
+    heights = core_heights(means, sample)
+    wide = coarse[place] & (ids == nodes.ids)[used]  # A core that was joined to a coarse part still leads its group.
     leading = np.isin(ids[used], list(named)) & ~wide
     owners = place[grouped(means, mass, heights, np.arange(len(mass)) + len(mass) * wide, leading)]
     held = (owners == np.c_[: len(union)]) * mass / mass.sum()
