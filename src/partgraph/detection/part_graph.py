@@ -72,7 +72,8 @@ def part_graph(
         return Parts(*tree, levels, looks, False, looks, np.flatnonzero(fine), area, flat, untaught)
     means, place = nodes.cores[used, :-1] / mass[:, None], np.searchsorted(union.ids, ids[used])
     heights = core_heights(means, sample)
-    wide = coarse[place] & (ids == nodes.ids)[used]  # A core that was joined to a coarse part still leads its group.
+    # Joining may make a part coarse, and its cores still lead their groups.
+    wide = coarse[place] & ~np.isin(ids[used], list((heirs or {}).values()))
     leading = np.isin(ids[used], list(named)) & ~wide
     owners = place[grouped(means, mass, heights, np.arange(len(mass)) + len(mass) * wide, leading)]
     held = (owners == np.c_[: len(union)]) * mass / mass.sum()

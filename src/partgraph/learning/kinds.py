@@ -20,7 +20,7 @@ from partgraph.learning.folding import Finding
 
 FEWEST_PHOTOS_APART = 4  # that show a kind, for it to be told from a similar one
 CLUSTER = 6  # samples in each of the first clusters, on average
-MOST_ALIKE = 0.88  # the mean cosine between two kinds that never meet, against that within them
+MOST_ALIKE = 0.88  # the mean cosine between two kinds that lie apart, against that within them
 LEAST_GAP, SURE_GAP = 6.0, 9.0  # Between these, two groups are two kinds only if they show the same parts,
 SAME_PARTS = 0.77  # this well, against how well each group's own objects do;
 COMPARED = 12  # judged by so many objects of each.
@@ -108,7 +108,7 @@ def distinct(known: Kind, group: Group) -> bool:
 def _two_kinds(one: Group, other: Group) -> bool:
     shared = {photo for photo, _ in one.samples} & {photo for photo, _ in other.samples}
     together = len(shared) >= SIDE_BY_SIDE * min(one.photos, other.photos)
-    gap = _gap(one.kind, other.kind, one.occurrences + other.occurrences, 1 if len(shared) > 1 else MOST_ALIKE)
+    gap = _gap(one.kind, other.kind, one.occurrences + other.occurrences, 1 if together else MOST_ALIKE)
     if gap < (LEAST_GAP_TOGETHER if together else LEAST_GAP):
         return False
     left, right = ([_parts(sample[0]) for _, sample in group.samples[:COMPARED]] for group in (one, other))
