@@ -7,7 +7,7 @@ Two similar kinds show the same parts, and all the parts of an object lie on one
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from itertools import chain, combinations, compress
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -97,7 +97,18 @@ def sort_into_kinds(findings: Sequence[Finding]) -> list[Group]:
         labels[labels == same[0]] = same[1]
         if not few:  # Samples may move, now that the centres are sure.
             labels = (looks @ unit((labels == np.c_[np.unique(labels)]) @ looks).T).argmax(axis=1)
-    return sorted(found.values(), key=lambda group: -group.photos)
+    return sorted(chain(*map(_halved, found.values())), key=lambda group: -group.photos)
+
+
+def _halved(group: Group) -> list[Group]:
+    """Merging can mix two kinds early on. So a group is also tried as two halves, along its main direction."""
+    looks = group.looks
+    if len(looks) < 2 * FEWEST_PHOTOS_APART:
+        return [group]
+    centred = looks - looks.mean(axis=0)
+    side = centred @ np.linalg.svd(centred, full_matrices=False)[2][0] > 0
+    halves = [Group(list(compress(group.samples, own))) for own in (side, ~side)]
+    return halves if min(half.photos for half in halves) >= FEWEST_PHOTOS_APART and _two_kinds(*halves) else [group]
 
 
 def distinct(known: Kind, group: Group) -> bool:
