@@ -12,7 +12,7 @@ from partgraph.commands import originals
 from partgraph.commands.detector import Detector, Search
 from partgraph.commands.ingest import COMMIT_EVERY, for_store, readable
 from partgraph.commands.reporting import Totals, require_options
-from partgraph.commands.searching import in_file, key_of, with_scenes
+from partgraph.commands.searching import KnownFile, in_file, key_of, with_scenes
 from partgraph.commands.workspace import Workspace
 from partgraph.data.detections import PhotoDetections
 from partgraph.data.results import Detected
@@ -125,7 +125,8 @@ def _detect(
     if encoder:
         picture = overlay(photo.pixels, found.detections, found.owners, found.parts)
         encoded = encoder.encode(file, result, photo.pixels, picture)
-    return _Outcome(result, encoded, for_store(photo, found.scene) if save else None)
+    new = save and not (isinstance(file, KnownFile) and file.stored.key == photo.key)
+    return _Outcome(result, encoded, for_store(photo, found.scene) if new else None)
 
 
 def _save(

@@ -1,30 +1,35 @@
 """One run of `learn`: stored photos into categories, a batch and a revision at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from itertools import count
+from itertools import batched, count
+
+import numpy as np
 
 from partgraph.commands import growing
 from partgraph.commands.ingest import camera_of, restore
 from partgraph.commands.labelling import LabelledPhotos
 from partgraph.commands.workspace import Workspace
 from partgraph.data.category import Category, LearnedCategory, TexelCategory
-from partgraph.data.scene import Photo, Scene
+from partgraph.data.scene import Array, Photo, Scene
 from partgraph.data.vocabulary import DESCRIPTOR_WIDTHS
 from partgraph.detection.model import Model
 from partgraph.detection.screening import plausible
+from partgraph.detection.search import present
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, Surveyor
 from partgraph.learning.folding import Finding
 from partgraph.learning.kinds import Kind, claimed, only, recognised, sort_into_kinds
 from partgraph.learning.labelled import find_marked
-from partgraph.learning.learner import discover_all, find_occurrences
+from partgraph.learning.learner import discover_all, find_known, find_occurrences
+from partgraph.learning.rarities import gist, recurring_first
 from partgraph.networks.backbone import Backbone
 from partgraph.store import categories, images, rows
 from partgraph.store.engine import Transaction
 
 COUNTEREXAMPLES = 48  # photos of other labelled categories that each is learned against
 SURVEYED = 20  # photos of a batch in which a category's first occurrences are sought; the model finds the rest
+PATIENCE = 2  # batches in a row in which nothing new is discovered, after which the known categories are only grown
 BATCH = 96  # photos that are matched with each other; it bounds memory, and what a kill can lose
 
 
@@ -38,7 +43,7 @@ class Run:
     @cached_property
     def backbone(self) -> Backbone:
         """For closer views of small labelled objects."""
-        return self.workspace.backbone(BATCH)
+        return self.workspace.lazy_backbone(BATCH)
 
     def learn(self, name: str, keys: list[str]) -> None:
         """Learn one category from the photos that it has not seen."""
@@ -64,31 +69,69 @@ class Run:
             self._compete(labelled.categories, batch, wary=False)
 
     def learn_all(self, keys: list[str]) -> None:
-        """Grow the known categories, and then discover new ones among the objects that those leave."""
-        while keys:
-            for batch in self._batches(keys):
-                self._discover(*self._compete(self.store.read(categories.names), batch, wary=True))
-            # What was rare in each batch, or came before its category, gets another chance among what is left.
-            left = self._unexplained(keys)
-            keys = left if len(keys) > max(BATCH, len(left)) else []
+        """Grow the known categories, and then discover new ones among the objects that those leave.
+
+        What was rare in each batch, or came before its category, gets a second chance among the photos that are left.
+        """
+        gists = self._pass(self._batches(keys))
+        if len(keys) > BATCH and len(left := self._unexplained(list(gists))) < len(keys):
+            left = [left[place] for place in recurring_first(np.array([gists[key] for key in left]))]
+            batches = [list(batch) for batch in batched(left, BATCH, strict=False)]
+            self._pass(self.workspace.track(batches, "Learning", len(batches)))
+
+    def _pass(self, batches: Iterable[list[str]]) -> dict[str, Array]:
+        """Discovery takes many times as long as a search, so it stops once it stops paying. Returns photos' gists."""
+        patience, gists = PATIENCE, dict[str, Array]()
+        for keys in batches:
+            photos, known = self._compete(self.store.read(categories.names), keys, wary=True)
+            if patience:
+                patience = PATIENCE if self._discover(photos, known) else patience - 1
+            gists |= {scene.key: gist(scene) for scene in photos.scenes}
+        return gists
 
     def _compete(self, names: Sequence[str], keys: list[str], wary: bool) -> tuple[Surveyor, dict[str, Kind]]:
         """Let each category take its own from a batch. Returns the photos, and the categories that took part."""
-        found = self.store.read(lambda tx: [categories.load(tx, name) for name in names])
-        known = [item.category for item in found if item and item.category.union.occurrences]
+        found = filter(None, self.store.read(lambda tx: [categories.load(tx, name) for name in names]))
+        stored = {item.category.name: item for item in found if item.category.union.occurrences}
+        known = [item.category for item in stored.values()]
         kinds = {item.name: Kind.of(item.union) for item in known if not isinstance(item, TexelCategory)}
         photos, models = self._photos(keys), [Model(item) for item in known if isinstance(item, LearnedCategory)]
-        likely = [plausible(scene, models) for scene in photos.scenes]
-        for model in models:
-            seen = self._seen(name := model.category.name, keys)
-            own = [n for n, scene in enumerate(photos.scenes) if model in likely[n] and scene.key not in seen]
-            self._grow(name, photos, own, [kind for other, kind in kinds.items() if other != name], wary)
-        return photos, {model.category.name: kinds[model.category.name] for model in models}
+        seen = self.store.read(partial(categories.seen_by, keys=keys))
+        screen = present if wary else plausible  # The figure of a model that has one label is no guide yet.
+        wanted = [
+            [model.name for model in screen(scene, models) if stored[model.name].pgid not in seen[scene.key]]
+            for scene in photos.scenes
+        ]
+        rivals = {name: [kind for other, kind in kinds.items() if other != name] for name in kinds}
+        seasoned = [model for model in models if model.category.union.occurrences >= SURVEYED]
+        commits = [
+            (name, stored[name].pgid, claimed(own, kinds[name], rivals[name], wary))
+            for name, own in self._searched(seasoned, photos, wanted).items()
+        ]
+        self._commit(*commits)
+        for model in (model for model in models if model not in seasoned):
+            own = [place for place, names in enumerate(wanted) if model.name in names]
+            self._grow(model.name, photos, own, rivals[model.name], wary)
+        return photos, {model.name: kinds[model.name] for model in models}
 
-    def _discover(self, batch: Surveyor, known: dict[str, Kind]) -> None:
-        """The dominant recurring object, sorted into kinds; then the same again on the objects that are left."""
+    def _searched(self, models: list[Model], batch: Surveyor, wanted: list[list[str]]) -> dict[str, list[Finding]]:
+        """By name, what these models find in the photos that want them."""
+        names, findings = {model.name for model in models}, defaultdict[str, list[Finding]](list)
+        places = [place for place, own in enumerate(wanted) if names.intersection(own)]
+        look = partial(find_known, self.network, models)
+        for found in self.mapper(look, batch.surveys(places, []), [wanted[place] for place in places]):
+            for name, finding in found.items():
+                findings[name].append(finding)
+        return dict(sorted(findings.items()))
+
+    def _discover(self, batch: Surveyor, known: dict[str, Kind]) -> bool:
+        """The dominant recurring object, sorted into kinds; then the same again on the objects that are left.
+
+        The result is whether any category is new.
+        """
         places, barren = range(len(batch.scenes)), set(self._unexplained([scene.key for scene in batch.scenes]))
         photos = batch.surveys(places, [n for n in places if n < SURVEYED or batch.scenes[n].key in barren])
+        before = len(known)
         for findings in discover_all(self._blank(""), self._untaken(photos), self.network, self.mapper):
             earlier = dict(known)
             for group in sort_into_kinds(findings):
@@ -97,7 +140,8 @@ class Run:
                     name = next(name for n in count(1) if (name := f"object-{n}") not in taken)
                     known[name] = group.kind
                 if name:
-                    self._commit(name, None, [only(finding, group.occurrences) for finding in findings])
+                    self._commit((name, None, [only(finding, group.occurrences) for finding in findings]))
+        return len(known) > before
 
     def _grow(
         self,
@@ -120,7 +164,7 @@ class Run:
             findings = claimed(findings, Kind.of(category.union), rivals, wary)
         if not category.union.occurrences and not any(finding.occurrences for finding in findings):
             return False
-        self._commit(name, pgid, findings)
+        self._commit((name, pgid, findings))
         return True
 
     def _mark(self, name: str, keys: list[str], labelled: LabelledPhotos) -> None:
@@ -135,14 +179,17 @@ class Run:
         cameras = [partial(camera_of, copy, self.backbone, files.get(copy.key)) for copy in copies]
         findings = find_marked(category, scenes, marks, self.network, self.mapper, cameras)
         if pgid or any(finding.occurrences for finding in findings):
-            self._commit(name, pgid, findings)
+            self._commit((name, pgid, findings))
 
-    def _commit(self, name: str, pgid: str | None, findings: list[Finding]) -> None:
-        showing = self.store.write(
-            partial(growing.commit_findings, pgid=pgid, blank=self._blank(name), findings=findings)
-        )
-        self.examined[name] += len(showing)
-        self.showing[name] += sum(showing)
+    def _commit(self, *commits: tuple[str, str | None, list[Finding]]) -> None:
+        """Each category's name, its id if it has one, and its findings, in one transaction."""
+
+        def work(tx: Transaction) -> dict[str, list[bool]]:
+            return {name: growing.commit_findings(tx, pgid, self._blank(name), own) for name, pgid, own in commits}
+
+        for name, showing in (self.store.write(work) if commits else {}).items():
+            self.examined[name] += len(showing)
+            self.showing[name] += sum(showing)
 
     def _pull(self, name: str) -> tuple[str | None, Category]:
         if (stored := self.store.read(partial(categories.load, name=name))) is None:

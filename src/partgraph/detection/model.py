@@ -10,7 +10,7 @@ from partgraph.data.scene import Array, Scene, unit
 from partgraph.detection.candidates import Guess
 from partgraph.detection.cells import cells_of, unpacked
 from partgraph.detection.figure_ground import RIDGE, fit
-from partgraph.detection.layout import fit_layout, measure_layout
+from partgraph.detection.layout import Layout, fit_layout, measure_layout
 from partgraph.detection.palette import trusted
 from partgraph.detection.part_finder import PartFinder
 from partgraph.detection.part_graph import Parts, parts_of
@@ -47,13 +47,21 @@ class LayoutMatcher:
     """Scores by descriptors, and by where the cores lie in a sample of the occurrences. It reports only the whole."""
 
     def __init__(self, category: Category, parts: Parts, lenience: float = 0) -> None:
-        sample = [unpacked(cells) for cells in category.sample]
-        self._layout, self._lookalikes = measure_layout(sample, parts.cores), category.figure_ground.lookalikes
-        self._whole, self.seen = unit(parts.union.descriptors[0]), unit(np.array([c.area @ c.tokens for c in sample]))
-        fits = [fit_layout(self._layout, cells) for cells in sample[:CALIBRATING]]
-        usual = np.median([structure_odds(one.coverage, one.distortion) for one in fits])
-        self._usual = float(np.average([usual, PRIOR_FIT], weights=[len(sample), PRIOR_WEIGHT]))
+        self._sample, self._cores = category.sample, parts.cores
+        self._whole, self._lookalikes = unit(parts.union.descriptors[0]), category.figure_ground.lookalikes
+        self.seen = unit(np.array([cells.area @ unpacked(cells).tokens for cells in category.sample]))
         self._bar = bar(typical_cosine(parts.union.descriptors[0], parts.union.occurrences)) - lenience
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return measure_layout([unpacked(cells) for cells in self._sample], self._cores)
+
+    @cached_property
+    def _usual(self) -> float:
+        """How well its own occurrences match."""
+        fits = [fit_layout(self._layout, unpacked(cells)) for cells in self._sample[:CALIBRATING]]
+        usual = np.median([structure_odds(one.coverage, one.distortion) for one in fits])
+        return float(np.average([usual, PRIOR_FIT], weights=[len(self._sample), PRIOR_WEIGHT]))
 
     def likeness(self, looks: Array) -> Array:
         """Return how like the category each of some whole objects is: like its mean, or like two of its occurrences."""
@@ -98,24 +106,36 @@ class PropertyMatcher:
 
 
 class Model:
-    """A category, prepared for matching."""
+    """A category, prepared for matching. Most are only asked for a foreground score, so the rest is made on demand."""
 
     def __init__(self, category: Category, ridge: float = RIDGE, lenience: float = 0) -> None:
         """`lenience` lowers the likeness that its objects need."""
-        self.category, self.name = category, category.name
-        self.parts = parts_of(category)
+        self.category, self.name, self._lenience = category, category.name, lenience
         self.weights = fit(category.figure_ground, ridge)
         self.whole = unit(category.union.descriptors[0]).astype(np.float32)
         self.typical = float(typical_cosine(category.union.descriptors[0], category.union.occurrences))
-        learned = select(self.parts.union, ~self.parts.taught)  # Teaching parts does not change the scores.
-        self.match = LayoutMatcher(category, self.parts, lenience) if category.sample else PropertyMatcher(learned)
-        self.find_parts = PartFinder(category, self.parts) if category.sample or self.parts.taught.any() else None
         self.colours = trusted(category.figure_ground.palette) if category.sample else None
         shares, patches = np.transpose([one.size.sum(axis=0) for one in category.sample] or [(1, 1)])
         self.small_size, self.usual_size = np.quantile(shares, [SMALL_QUANTILE, 0.5]).tolist()  # of their photos
         self.usual_patches = float(np.median(patches))
-        looks = [one.area @ unpacked(one).tokens for one in category.sample] or [self.whole]
-        self._mean_token = np.mean(looks, axis=0)
+
+    @cached_property
+    def parts(self) -> Parts:
+        return parts_of(self.category)
+
+    @cached_property
+    def match(self) -> LayoutMatcher | PropertyMatcher:
+        if self.category.sample:
+            return LayoutMatcher(self.category, self.parts, self._lenience)
+        return PropertyMatcher(select(self.parts.union, ~self.parts.taught))  # Teaching parts changes no score.
+
+    @cached_property
+    def find_parts(self) -> PartFinder | None:
+        return PartFinder(self.category, self.parts) if self.category.sample or self.parts.taught.any() else None
+
+    @cached_property
+    def _mean_token(self) -> Array:
+        return np.mean([one.area @ unpacked(one).tokens for one in self.category.sample] or [self.whole], axis=0)
 
     def on(self, other: Model) -> float:
         """Return the mean foreground score that it gives to a category's objects."""

@@ -102,14 +102,19 @@ def find_objects(
     scene: Scene, models: Sequence[Model], network: MaskNetwork | None, least: float, wanted: Collection[Model] = ()
 ) -> list[Instance]:
     """Return the instances that score at least `least`, best first: of all models, or the `wanted` and their kin."""
-    faint = min(PRESENT, 0.5 - FAINT) if least < FAINT else PRESENT
-    models = [model for model in plausible(scene, models, least) if belief(model.weights, scene).max() > faint]
+    models = present(scene, models, least)
     groups = [
         [one for one in _of_kin(scene, kin, weights, network, least) if one.score >= least]
         for kin, weights in (kindred(models) if models else [])
         if not wanted or any(model in wanted for model in kin)
     ]
     return reconciled(list(chain(*groups)))
+
+
+def present(scene: Scene, models: Sequence[Model], least: float = THRESHOLD) -> list[Model]:
+    """Return the models that a scene resembles, and that see some figure in it."""
+    faint = min(PRESENT, 0.5 - FAINT) if least < FAINT else PRESENT
+    return [model for model in plausible(scene, models, least) if belief(model.weights, scene).max() > faint]
 
 
 def _of_kin(

@@ -11,11 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 from unicodedata import normalize
 
-import networkx as nx
 import numpy as np
 from PIL import Image, ImageDraw
 from pycocotools import mask as coco
 from scipy import ndimage
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.spatial import KDTree
 from skimage import measure
 
@@ -142,21 +142,20 @@ def joined(rings: list[Array]) -> Array:
     """One polygon through all rings, by the shortest seams that connect them."""
     if len(rings) == 1:
         return rings[0]
-    gaps = nx.Graph()
+    gaps, at = np.zeros((len(rings),) * 2), np.zeros((len(rings),) * 2, int)  # the row's corner nearest to the column
     for one, tree in enumerate(map(KDTree, rings)):
         for other in range(one):
             distances, nearest = tree.query(rings[other])
-            gaps.add_edge(
-                one, other, weight=distances.min(), at={one: nearest[distances.argmin()], other: distances.argmin()}
-            )
-    seams = nx.bfs_tree(nx.minimum_spanning_tree(gaps), 0)
+            at[one, other], at[other, one] = nearest[distances.argmin()], distances.argmin()
+            gaps[other, one] = distances.min() + 1  # A weight of 0 would be no edge.
+    order, parents = breadth_first_order(minimum_spanning_tree(gaps), 0, directed=False)
     tours: dict[int, Array] = {}  # of each ring and all that hang from it, from its own seam and back
-    for ring in reversed(list(seams)):
+    for ring in reversed(order.tolist()):
         stops = [[corner[None]] for corner in rings[ring]]
-        for child in seams[ring]:
-            stop = stops[gaps.edges[ring, child]["at"][ring]]
+        for child in np.flatnonzero(parents == ring).tolist():
+            stop = stops[at[ring, child]]
             stop += [tours.pop(child), stop[0]]
-        first = next((gaps.edges[ring, parent]["at"][ring] for parent in seams.predecessors(ring)), 0)
+        first = at[ring, parents[ring]] if ring else 0
         tours[ring] = np.vstack([part for stop in stops[first:] + stops[:first] for part in stop] + [stops[first][0]])
     return tours[0][:-1]
 

@@ -21,6 +21,7 @@ from partgraph.learning.taught import draw_examples, identified, labelled_parts,
 
 MOST_LOOKALIKES = 512  # The latest are kept.
 SAMPLE = 64  # occurrences whose cells a model keeps, at 30 kB each
+SPARE = 3  # Evidence keeps only the cells that would be in a sample so many times as large, should others be forgotten.
 SAMPLED_IN_PHOTO = 8  # those that one photo offers
 
 
@@ -51,6 +52,7 @@ def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, lis
         category.taught, np.array([part for own in labelled for one in own for part in one], int)
     ).tolist()
     apart, recognised = [*taught, *category.heirs], _recogniser(category)
+    worst = SPARE * max(map(_lot, category.sample)) if len(category.sample) == SAMPLE else np.inf
     for finding, own in zip(findings, labelled, strict=True):
         scene, occurrences, examples = finding.scene, [], []
         for found, given in zip(finding.occurrences, own, strict=True):
@@ -67,7 +69,7 @@ def fold(category: Category, findings: Sequence[Finding]) -> tuple[Category, lis
             figure_shares(scene, finding.figure),
             tuple(occurrences),
             lesson=finding.lesson,
-            cells=sampled_cells(_seen(finding)),
+            cells=tuple(cells for cells in sampled_cells(_seen(finding)) if _lot(cells) <= worst),
             parts=finding.parts,
             taught_as={name: category.taught_as[name] for name in finding.parts.names} if finding.parts else {},
             examples=pooled(examples, {}),
@@ -127,7 +129,11 @@ def _seen(finding: Finding) -> list[tuple[Scene, Array]]:
 def with_cells(sample: Sequence[Cells], evidence: Iterable[Evidence]) -> tuple[Cells, ...]:
     """Return a sample with more evidence. A checksum draws the lots, so the order of the photos does not matter."""
     every = [*sample, *(cells for item in evidence for cells in item.cells)]
-    return tuple(sorted(every, key=lambda cells: zlib.crc32(cells.tokens.tobytes()))[:SAMPLE])
+    return tuple(sorted(every, key=_lot)[:SAMPLE])
+
+
+def _lot(cells: Cells) -> int:
+    return zlib.crc32(cells.tokens.tobytes())
 
 
 def _with_samples(category: Category, item: Evidence) -> Category:

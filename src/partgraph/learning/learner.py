@@ -5,7 +5,7 @@ for in every photo, and what it finds teaches the next. What is like the categor
 never ground: or each round would unlearn the objects that the one before had missed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,12 +15,12 @@ from partgraph.data.category import Category, Evidence, Lesson
 from partgraph.data.scene import Array, Scene, unit
 from partgraph.data.vocabulary import THRESHOLD
 from partgraph.detection.candidates import large_pieces, stacked, surroundings
-from partgraph.detection.figure_ground import adapted_belief, figure_shares, fit, with_figure, with_photo
+from partgraph.detection.figure_ground import adapted_belief, belief, figure_shares, fit, with_figure, with_photo
 from partgraph.detection.model import Model
 from partgraph.detection.outline import Outliner
 from partgraph.detection.scoring import bar, typical_cosine
-from partgraph.detection.screening import plausible
-from partgraph.detection.search import divide
+from partgraph.detection.search import FAINT, divide, find_objects, present
+from partgraph.detection.selection import covered
 from partgraph.detection.subgraphs import subgraph
 from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, discover
 from partgraph.learning.folding import Finding, fold
@@ -59,6 +59,19 @@ def discover_all(
             photo.without(np.any([finding.figure, *objects], axis=0))
             for photo, finding, (_, objects, _) in zip(photos, findings, first, strict=True)
         ]
+
+
+def find_known(
+    network: MaskNetwork | None, models: Sequence[Model], photo: Survey, wanted: Collection[str]
+) -> dict[str, Finding]:
+    """Return what a photo shows of each `wanted` category, by name, from one search in which all of them compete."""
+    scene, findings = photo.scene, {}
+    found = find_objects(scene, models, network, FAINT, [model for model in models if model.name in wanted])
+    for model in (model for model in models if model.name in wanted):
+        objects = [one.inside for one in found if one.model is model and one.score >= THRESHOLD]
+        unknown = covered(scene.leaves, found) | (belief(model.weights, scene) > 0.5)
+        findings[model.name] = _taken_in(model, photo, objects, unknown)
+    return findings
 
 
 def _refined(
@@ -127,17 +140,21 @@ def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) 
 
 def _looked_for(model: Model, network: MaskNetwork | None, photo: Survey, given: Evidence | None) -> Finding:
     """The figure is that of the other photos, without what this one has `given`, so that no mistake confirms itself."""
-    scene, area = photo.scene, photo.scene.leaves.area
-    if not plausible(scene, [model]):
+    if not present(scene := photo.scene, [model]):
         return _found(scene, [], photo.taken)
     sums = model.category.figure_ground
     weights = fit(with_photo(sums, scene.patches, given, -1), ROUND_RIDGE) if given else model.weights
     foreground = adapted_belief(weights, scene)
     found = divide(scene, [model], foreground, Outliner(scene.leaves), network, photo.guesses)
-    objects = [one.inside for one in found.instances if one.score >= THRESHOLD]
-    suspects = _suspects(photo, model.whole, model.typical, objects)
-    free = [inside for inside in objects if area @ (inside & photo.taken) < area @ inside / 2]
-    finding = _found(scene, free[:MOST_OCCURRENCES], found.figure | suspects)
+    return _taken_in(model, photo, [one.inside for one in found.instances if one.score >= THRESHOLD], found.figure)
+
+
+def _taken_in(model: Model, photo: Survey, objects: list[Array], unknown: Array) -> Finding:
+    """The finding of those objects that no other category has."""
+    scene, area = photo.scene, photo.scene.leaves.area
+    if not (free := [inside for inside in objects if area @ (inside & photo.taken) < area @ inside / 2]):
+        return _found(scene, [], photo.taken)
+    finding = _found(scene, free[:MOST_OCCURRENCES], unknown | _suspects(photo, model.whole, model.typical, objects))
     return replace(finding, figure=stacked(scene.leaves, free).any(axis=0))
 
 

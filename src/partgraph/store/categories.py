@@ -80,6 +80,14 @@ def learned_among(tx: Transaction, keys: list[str], among: Sequence[str] | None 
     return seen
 
 
+def seen_by(tx: Transaction, keys: list[str]) -> dict[str, set[str]]:
+    """For each of these photos, the pgids of the categories that have seen it."""
+    seen = {key: set[str]() for key in keys}
+    for link in rows.links(tx, LEARNED_FROM, "target", pgid=keys):
+        seen[link["target"]].add(link["source"])
+    return seen
+
+
 def commit(tx: Transaction, pgid: str, category: Category, tree: PartTree, action: str, base: int) -> int:
     """Make `category` the revision after its own, and return that number. Links to evidence are left as they are."""
     number, parts = category.revision + 1, category.union.ids[category.union.established].tolist()
