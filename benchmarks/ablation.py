@@ -46,7 +46,7 @@ def no_edges():
 def salience_alone():
     """The first occurrences are what stands out most in each photo."""
 
-    def salient(category, photos, mapper):
+    def salient(category, photos, contenders):
         scenes = [photo.scene for photo in photos]
         pieces = [large_pieces(scene.leaves, Outliner(scene.leaves)(scene.salience))[:1] for scene in scenes]
         return [(photo.scene, own, photo.taken) for photo, own in zip(photos, pieces, strict=True)]

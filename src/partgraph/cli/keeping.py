@@ -26,7 +26,9 @@ def rename(
 @app.command()
 def rollback(
     category: Category,
-    revision: Annotated[int | None, typer.Argument(metavar="[REVISION]", help="Default: the last but one.")] = None,
+    revision: Annotated[
+        int | None, typer.Argument(metavar="[REVISION]", help="Default: the last earlier one with a model.")
+    ] = None,
     store: Store = None,
 ) -> None:
     """Bring a category back to an earlier revision, as a new revision."""

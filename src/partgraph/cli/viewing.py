@@ -35,10 +35,11 @@ def review(
     out: Annotated[Path | None, typer.Option(file_okay=False, help="A folder for a picture of each row.")] = None,
     style: Format = "table",
     store: Store = None,
+    weights: Weights = None,
     jobs: Jobs = None,
 ) -> None:
     """List a category's detections and near misses that have no verdict, those that would teach most first."""
-    with PartGraph(store, jobs=jobs, progress=True) as graph:
+    with PartGraph(store, weights=weights, jobs=jobs, progress=True) as graph:
         found = graph.review(category, count=photos, limit=limit, out=out)
     rows = [
         (number, c.photo.name, c.photo.key, c.detection.score, *c.detection.mask.box)
@@ -59,12 +60,13 @@ def judge(
         typer.Option(metavar="X Y WIDTH HEIGHT", help="Which detection, if the photo has several."),
     ] = None,
     store: Store = None,
+    weights: Weights = None,
 ) -> None:
     """Teach a category that a detection or a near miss is right, or is something else.
 
     Give no verdict on a piece of the object: "wrong" would also reject objects that are partly hidden.
     """
-    with PartGraph(store) as graph:
+    with PartGraph(store, weights=weights) as graph:
         revision = graph.judge(category, photo, verdict == "right", outline=box)
     print(printable(f"Marked {verdict} in {photo}; {category} is at revision {revision}."))
 

@@ -55,12 +55,12 @@ class Leaves:
         """(leaves,) in working pixels."""
         return self.moments[:, 0]
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         """(leaves, 2) y and x, in working pixels."""
         return self.moments[:, 1:3] / self.moments[:, :1]
 
-    @property
+    @cached_property
     def places(self) -> Array:
         """The centres, as shares of the photo's height and width."""
         return (self.centre + 0.5) / self.labels.shape
@@ -155,6 +155,14 @@ class Scene:
     def spread(self) -> sparse.csr_array:
         """(leaves, patches) the weights that carry values from patches to leaves."""
         return spread(self.leaves, self.patches)
+
+    @cached_property
+    def overlap(self) -> sparse.csr_array:
+        """(leaves, patches) the working pixels that each leaf has in each patch."""
+        (height, width), (rows, columns) = self.leaves.labels.shape, self.patches.salience.shape
+        patch = np.arange(height)[:, None] * rows // height * columns + np.arange(width) * columns // width
+        ends = self.leaves.labels.ravel(), patch.ravel()
+        return sparse.coo_array((np.ones(patch.size), ends), (len(self.leaves), rows * columns)).tocsr().copy()
 
     @cached_property
     def salience(self) -> Array:

@@ -24,10 +24,7 @@ OWN_BELIEF = 0.8  # the mean on a category's own occurrences, at least
 
 def figure_shares(scene: Scene, inside: Array) -> Array:
     """(patches,) how much of each patch lies on the leaves `inside`, in 255ths."""
-    (height, width), (rows, columns) = scene.leaves.labels.shape, scene.patches.salience.shape
-    patch = (np.arange(height)[:, None] * rows // height * columns + np.arange(width) * columns // width).ravel()
-    covered, pixels = (np.bincount(patch, w, rows * columns) for w in (inside[scene.leaves.labels].ravel(), None))
-    return np.round(255 * covered / np.maximum(pixels, 1)).astype(np.uint8)
+    return np.round(255 * (inside @ scene.overlap) / np.maximum(scene.overlap.sum(axis=0), 1)).astype(np.uint8)
 
 
 def with_photo(sums: FigureGround, patches: Patches, evidence: Evidence, sign: int = 1) -> FigureGround:

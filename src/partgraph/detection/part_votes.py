@@ -35,7 +35,7 @@ class Regression:
         targets = (examples.parts[:, None] == np.append(parts, REST)).astype(np.float32)
         self._points = _features(examples.looks.astype(np.float32), examples.places)
         counts = targets[:, :-1].sum(axis=0)
-        self._scale = np.r_[(counts / counts.mean()) ** -RARITY, 1].astype(np.float32).astype(np.float32)
+        self._scale = np.r_[(counts / counts.mean()) ** -RARITY, 1].astype(np.float32)
         ridge = np.full(len(targets), RIDGE)
         self._fit(targets, ridge)
         if unlabelled:

@@ -45,7 +45,11 @@ def diagram(
             at[part] = x, y
             if (above := holder[part]) is not None:
                 start = at[above][0] + CARD_WIDTH, at[above][1] + CARD_HEIGHT // 2
-                draw.line([start, (x, y + CARD_HEIGHT // 2)], CONTAINS, 2)
+                # A line that passed behind another column's card would seem to start there, so it goes under them.
+                passed = [(left, top + ROW) for left, top in at.values() if start[0] < left < x]
+                left, below = max(passed, default=(0, 0))
+                detour = [(left - GAP, below), (left + CARD_WIDTH + GAP, below)] if passed else []
+                draw.line([start, *detour, (x, y + CARD_HEIGHT // 2)], CONTAINS, 2)
     for one, other, strength in graph.edges(data="strength"):
         if strength and one in at and other in at and at[one][0] == at[other][0] and at[one][1] < at[other][1]:
             right, top, bottom = at[one][0] + CARD_WIDTH, at[one][1] + CARD_HEIGHT // 2, at[other][1] + CARD_HEIGHT // 2

@@ -9,6 +9,7 @@ but does not recur.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -137,11 +138,40 @@ def _merit(scene: Scene, salience: Array, members: Array) -> Array:
     return fair * held / np.sqrt(area * total) * contrast.clip(0) * (outline / (outline + framed + 1)) ** 2
 
 
-def discover(surveys: Sequence[Survey], mapper: Mapper = map) -> dict[int, int]:
+class Contenders:
+    """Candidates' subgraphs and how well they match. Discovery asks again after each category, so both are kept."""
+
+    def __init__(self, mapper: Mapper = map) -> None:
+        self._mapper = mapper
+        self._numbers: dict[tuple[str, bytes], int] = {}  # by photo and leaves
+        self._likeness: dict[tuple[int, int], float] = {}
+        self.graphs: list[Subgraph] = []
+
+    def numbered(self, surveys: Sequence[Survey]) -> Array:
+        """Return the place in `graphs` of each photo's best candidates, one photo after another."""
+        wanted = [{(one.scene.key, inside.tobytes()): inside for inside in one.members[:CONTENDERS]} for one in surveys]
+        new = [{key: inside for key, inside in own.items() if key not in self._numbers} for own in wanted]
+        scenes, new = [one.scene for one in compress(surveys, new)], list(filter(None, new))
+        for own, graphs in zip(new, self._mapper(_subgraphs, scenes, [list(own.values()) for own in new]), strict=True):
+            self._numbers |= {key: number for number, key in enumerate(own, len(self.graphs))}
+            self.graphs += graphs
+        return np.array([self._numbers[key] for own in wanted for key in own])
+
+    def likeness(self, pairs: Array) -> list[float]:
+        """Return the `graph_likeness` of each of (pairs, 2) places in `graphs`."""
+        wanted = [(one, other) for one, other in pairs.tolist()]
+        new = [pair for pair in wanted if pair not in self._likeness]
+        sides = ([self.graphs[pair[side]] for pair in new] for side in (0, 1))
+        self._likeness |= zip(new, self._mapper(graph_likeness, *sides), strict=True)
+        return [self._likeness[pair] for pair in wanted]
+
+
+def discover(surveys: Sequence[Survey], contenders: Contenders) -> dict[int, int]:
     """Return the photos that show the dominant recurring object, each with the place of its candidate."""
     if sum(bool(len(one.merit)) for one in surveys) < FEWEST_PHOTOS:
         return {}
-    graphs = [graph for own in mapper(_subgraphs, surveys) for graph in own]
+    numbers = contenders.numbered(surveys)
+    graphs = [contenders.graphs[number] for number in numbers]
     photo, place = np.array([(n, k) for n, one in enumerate(surveys) for k in range(len(one.merit[:CONTENDERS]))]).T
     merit, likeness = np.concatenate([one.merit[:CONTENDERS] for one in surveys]) + 1e-9, np.zeros((len(graphs),) * 2)
     signatures = np.array([_signature(graph) for graph in graphs])
@@ -149,9 +179,8 @@ def discover(surveys: Sequence[Survey], mapper: Mapper = map) -> dict[int, int]:
 
     def compare(among: Array) -> None:
         pairs = among[shortlist(cosines[np.ix_(among, among)] * merit[among] ** 0.25, photo[among])]
-        one, other = pairs[likeness[*pairs.T] == 0].T
-        values = mapper(graph_likeness, [graphs[n] for n in one], [graphs[n] for n in other])
-        likeness[one, other] = likeness[other, one] = list(values)
+        one, other = pairs.T
+        likeness[one, other] = likeness[other, one] = contenders.likeness(numbers[pairs])
 
     compare(np.arange(len(graphs)))
     share = merit / np.bincount(photo, merit)[photo]
@@ -186,8 +215,8 @@ def graph_likeness(one: Subgraph, other: Subgraph) -> float:
     return float(found.affinity @ np.sqrt(left[found.left] * right[found.right]) / np.sqrt(left.sum() * right.sum()))
 
 
-def _subgraphs(photo: Survey) -> list[Subgraph]:
-    return [subgraph(photo.scene, inside) for inside in photo.members[:CONTENDERS]]
+def _subgraphs(scene: Scene, outlines: Sequence[Array]) -> list[Subgraph]:
+    return [subgraph(scene, inside) for inside in outlines]
 
 
 def _signature(found: Subgraph) -> Array:

@@ -22,7 +22,7 @@ from partgraph.detection.scoring import bar, typical_cosine
 from partgraph.detection.search import FAINT, divide, find_objects, present
 from partgraph.detection.selection import covered
 from partgraph.detection.subgraphs import subgraph
-from partgraph.learning.discovery import FEWEST_PHOTOS, Mapper, Survey, discover
+from partgraph.learning.discovery import FEWEST_PHOTOS, Contenders, Mapper, Survey, discover
 from partgraph.learning.folding import Finding, fold
 from partgraph.networks.mask_network import MaskNetwork
 
@@ -43,15 +43,16 @@ def find_occurrences(
     category: Category, photos: Sequence[Survey], network: MaskNetwork | None, mapper: Mapper = map
 ) -> list[Finding]:
     """Return what each photo shows of a category or, for a blank category, of the dominant recurring object."""
-    return _refined(category, photos, _first_choice(category, photos, mapper), network, mapper)
+    return _refined(category, photos, _first_choice(category, photos, Contenders(mapper)), network, mapper)
 
 
 def discover_all(
     blank: Category, photos: Sequence[Survey], network: MaskNetwork | None, mapper: Mapper = map
 ) -> Iterator[list[Finding]]:
     """Yield the findings of the dominant recurring object, then those of the next among what is left, and so on."""
+    contenders = Contenders(mapper)
     while True:
-        first = _first_choice(blank, photos, mapper)
+        first = _first_choice(blank, photos, contenders)
         if not any(objects for _, objects, _ in first):
             return
         yield (findings := _refined(blank, photos, first, network, mapper))
@@ -120,10 +121,10 @@ def find_single_objects(category: Category, scenes: Sequence[Scene], masks: Sequ
     ]
 
 
-def _first_choice(category: Category, photos: Sequence[Survey], mapper: Mapper) -> list[Choice]:
+def _first_choice(category: Category, photos: Sequence[Survey], contenders: Contenders) -> list[Choice]:
     """Each photo's scene, its one best candidate if any is like the category, and the leaves that are unknown."""
     total, count = category.union.descriptors[0], category.union.occurrences
-    chosen = {} if count else discover(photos, mapper)
+    chosen = {} if count else discover(photos, contenders)
     for place, winner in chosen.items():
         total, count = total + photos[place].looks[winner], count + 1
     typical, first = float(typical_cosine(total, max(count, 1))), []
