@@ -103,7 +103,8 @@ class Run:
             for scene in photos.scenes
         ]
         rivals = {name: [kind for other, kind in kinds.items() if other != name] for name in kinds}
-        seasoned = [model for model in models if model.category.union.occurrences >= SURVEYED]
+        # A young category is widened by a survey, unless discovery follows and hands it what it has missed.
+        seasoned = [model for model in models if wary or model.category.union.occurrences >= SURVEYED]
         commits = [
             (name, stored[name].pgid, claimed(own, kinds[name], rivals[name], wary))
             for name, own in self._searched(seasoned, photos, wanted).items()
@@ -111,7 +112,7 @@ class Run:
         self._commit(*commits)
         for model in (model for model in models if model not in seasoned):
             own = [place for place, names in enumerate(wanted) if model.name in names]
-            self._grow(model.name, photos, own, rivals[model.name], wary)
+            self._grow(model.name, photos, own, rivals[model.name])
         return photos, {model.name: kinds[model.name] for model in models}
 
     def _searched(self, models: list[Model], batch: Surveyor, wanted: list[list[str]]) -> dict[str, list[Finding]]:
@@ -144,12 +145,7 @@ class Run:
         return len(known) > before
 
     def _grow(
-        self,
-        name: str,
-        batch: Surveyor,
-        places: Sequence[int] | None = None,
-        rivals: Sequence[Kind] = (),
-        wary: bool = False,
+        self, name: str, batch: Surveyor, places: Sequence[int] | None = None, rivals: Sequence[Kind] = ()
     ) -> bool:
         """False if the category is new and these photos do not show it."""
         if not (places := range(len(batch.scenes)) if places is None else places):
@@ -160,9 +156,9 @@ class Run:
             findings = find_occurrences(category, batch.surveys(places, asked), self.network, self.mapper)
             if known or len(asked) == len(places) or any(finding.occurrences for finding in findings):
                 break
-        if category.union.occurrences and (rivals or wary):
-            findings = claimed(findings, Kind.of(category.union), rivals, wary)
-        if not category.union.occurrences and not any(finding.occurrences for finding in findings):
+        if known and rivals:
+            findings = claimed(findings, Kind.of(category.union), rivals, wary=False)
+        if not known and not any(finding.occurrences for finding in findings):
             return False
         self._commit((name, pgid, findings))
         return True
