@@ -183,19 +183,25 @@ def discover(surveys: Sequence[Survey], contenders: Contenders) -> dict[int, int
         likeness[one, other] = likeness[other, one] = contenders.likeness(numbers[pairs])
 
     compare(np.arange(len(graphs)))
-    share = merit / np.bincount(photo, merit)[photo]
+    share, enclosed = merit / np.bincount(photo, merit)[photo], np.concatenate([_enclosed(one) for one in surveys])
     for _ in range(STEPS):
-        share = merit**2 * (likeness**2 @ np.sqrt(share) + 1e-9)
+        share = enclosed * merit**2 * (likeness**2 @ np.sqrt(share) + 1e-9)
         share /= np.bincount(photo, share)[photo]
     compare(winners := np.array([np.argmax(share * (photo == number)) for number in np.unique(photo)]))
     among = likeness[np.ix_(winners, winners)]
     best = np.sort(among, axis=1)[:, -2:].mean(axis=1)
     _, group = connected_components(among >= np.maximum(LINKED, LINKED_RELATIVE * np.maximum(best[:, None], best)))
-    worth = np.bincount(group, best * merit[winners]) * (np.bincount(group) >= FEWEST_PHOTOS)
+    worth = np.bincount(group, best * (merit * enclosed)[winners]) * (np.bincount(group) >= FEWEST_PHOTOS)
     chosen = winners[group == worth.argmax()]
     if not worth.any() or merit[chosen].mean() < LEAST_MERIT:
         return {}
     return {int(photo[n]): int(place[n]) for n in chosen}
+
+
+def _enclosed(photo: Survey) -> Array:
+    """1 for each contender that the frame does not cut. A building that recurs behind people matches itself best."""
+    leaves, members = photo.scene.leaves, photo.members[:CONTENDERS]
+    return np.exp(-(members @ leaves.frame) / np.sqrt(members @ leaves.area))
 
 
 def shortlist(similarity: Array, photo: Array) -> Array:

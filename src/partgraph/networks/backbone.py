@@ -50,7 +50,7 @@ class Dinov2:
         resized = Image.fromarray(pixels).resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
         cut = np.asarray(resized).reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = (cut.reshape(1, rows * columns, -1) - MEAN.repeat(PATCH**2)) / DEVIATION.repeat(PATCH**2)
-        outputs = self._network(patches=patches, blend=np.kron(_resampler(rows), _resampler(columns)))
+        outputs = self._network(patches=patches, down=_resampler(rows), across=_resampler(columns))
         tokens, query, keys = (output[0] for output in outputs)
         query, keys = (x.reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) / HEAD_WIDTH**0.25 for x in (query, keys))
         salience = softmax(query @ keys.mT, axis=2).mean(axis=0) * rows * columns

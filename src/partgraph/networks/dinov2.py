@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from partgraph.data.scene import Array
-from partgraph.networks.backbone import HEAD_WIDTH
+from partgraph.networks.backbone import HEAD_WIDTH, TRAINED_GRID
 from partgraph.networks.builder import CONTRIB, Builder
 
 type Linear = Callable[[str, Array, Array], str]
@@ -14,8 +14,9 @@ type Linear = Callable[[str, Array, Array], str]
 def build_network(weights: dict[str, Array]) -> bytes:
     """Return the serialised transformer.
 
-    Inputs: `patches` (1, n, 588), flattened channel first, and `blend` (n, 1369), which resamples the position
-    embeddings. Outputs: the patches' tokens and, in the last layer, the class token's query and the patches' keys.
+    Inputs: `patches` (1, n, 588), flattened channel first, and `down` (rows, 37) and `across` (columns, 37), which
+    resample the position embeddings. Outputs: the patches' tokens and, in the last layer, the class token's query and
+    the patches' keys.
     """
     net = Builder(weights)
     positions = weights["embeddings.position_embeddings"]
@@ -26,7 +27,8 @@ def build_network(weights: dict[str, Array]) -> bytes:
     end = np.iinfo(np.int64).max
     projection = "embeddings.patch_embeddings.projection"
     x = net.exact("patches", weights[f"{projection}.weight"].reshape(width, -1).T, weights[f"{projection}.bias"])
-    x = net.op("Concat", prefix, net.op("Add", x, net.op("MatMul", "blend", positions[0, 1:])), axis=1)
+    rows = net.reshape(net.op("MatMul", "down", positions[0, 1:].reshape(TRAINED_GRID, -1)), -1, TRAINED_GRID, width)
+    x = net.op("Concat", prefix, net.op("Add", x, net.reshape(net.op("MatMul", "across", rows), -1, width)), axis=1)
     for depth in range(sum(name.endswith("norm1.weight") for name in weights)):
         block = f"encoder.layer.{depth}"
         y, query, key = _attention(net, x, block, width // HEAD_WIDTH)
@@ -36,7 +38,7 @@ def build_network(weights: dict[str, Array]) -> bytes:
         patches = _perceptron(net, net.cut(x, first, end, 1), block, net.int8)
         x = net.op("Add", x, net.op("Concat", registers, patches, axis=1))
     outputs = [net.cut(net.norm(x, "layernorm"), first, end, 1), net.cut(query, 0, 1, 1), net.cut(key, first, end, 1)]
-    return net.serialised("dinov2", ["patches", "blend"], outputs)
+    return net.serialised("dinov2", ["patches", "down", "across"], outputs)
 
 
 def _attention(net: Builder, x: str, block: str, heads: int) -> tuple[str, str, str]:

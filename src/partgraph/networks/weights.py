@@ -13,7 +13,7 @@ from partgraph.errors import PartgraphError
 from partgraph.files import replacing
 
 FILE = "model.safetensors"
-NETWORK_VERSION = 4  # Raise it when a builder changes, so that cached networks are built again.
+NETWORK_VERSION = 5  # Raise it when a builder changes, so that cached networks are built again.
 LONGEST_WAIT = 86_400  # seconds, for the hub to answer
 ENCODER, DECODER = "sam-encoder", "sam-decoder"  # the two graphs of the mask network
 
