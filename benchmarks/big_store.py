@@ -9,6 +9,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from partgraph import PartGraph
 
+SPECIAL = ("blocks", "nuclei", "distant", "field")  # tasks whose photos are not ordinary ones
 STEP = 96  # photos between two timings
 LEARNED = {"horse": "horses", "car": "msrc-car", "cow": "msrc-cow"}
 SEARCHED = 144  # photos whose detections are saved
@@ -16,7 +17,7 @@ SEARCHED = 144  # photos whose detections are saved
 
 def write_variants(shared: Path, folder: Path, count: int) -> list[Path]:
     rng = random.Random(0)
-    sources = sorted(path for path in shared.glob("data/*/*/*.jpg") if path.parts[-3] not in ("blocks", "nuclei"))
+    sources = sorted(path for path in shared.glob("data/*/*/*.jpg") if path.parts[-3] not in SPECIAL)
     rng.shuffle(sources)
     folder.mkdir(parents=True, exist_ok=True)
     written = []

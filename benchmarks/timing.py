@@ -43,9 +43,17 @@ class Clock:
         self.yardstick = yardstick(shared)
         print(f"{'':44}{'yardsticks':>11}{'a photo':>9}{'target':>11}{'CPU s a photo':>15}{'peak MB':>9}", flush=True)
 
-    def __call__(self, label: str, photos: int, *words: object, target: float | str = "") -> Cost:
+    @staticmethod
+    def seconds(function, *given: object) -> float:
+        start = time.perf_counter()
+        function(*given)
+        return time.perf_counter() - start
+
+    def __call__(self, label: str, photos: int, *words: object, target: float | str = "", launcher: tuple = ()) -> Cost:
         start, ended, sizes = time.perf_counter(), Event(), []
-        process = psutil.Popen(command(*words), stdout=subprocess.DEVNULL)
+        process = psutil.Popen(
+            [*launcher, *map(str, words)] if launcher else command(*words), stdout=subprocess.DEVNULL
+        )
         Thread(target=_watch, args=(process, ended, sizes), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)
         taken = (time.perf_counter() - start) / self.yardstick

@@ -33,6 +33,7 @@ OPENS = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.ni
 # A short life is spent in loading classes and planning, which neither the second compiler nor G1 speeds up.
 BRIEF = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms1g", "-Xmx1g", "-XX:ReservedCodeCacheSize=200m"]
 BRIEF += ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
+LASTING = ["-Xms2g", "-Xmx2g"]
 
 
 def missing_tools():
@@ -53,7 +54,8 @@ def jars(version):
 
 
 class Neo4j:
-    def __init__(self, home, version=LATEST):
+    def __init__(self, home, version=LATEST, lasting=False):
+        self.flags = LASTING if lasting else BRIEF
         self.home, self.version, self.password = home, version, secrets.token_hex(12)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -87,6 +89,9 @@ class Neo4j:
             "dbms.cypher.min_replan_interval": "24h",
             "db.index_sampling.background_enabled": "false",
         } | SETTINGS[version]
+        if lasting:  # As a server is set up for a store that grows.
+            del settings["dbms.cypher.min_replan_interval"], settings["db.index_sampling.background_enabled"]
+            settings["server.memory.pagecache.size"] = "2g"
         (home / "conf" / "neo4j.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         self.start()
         with neo4j.GraphDatabase.driver(self.address, auth=("neo4j", "neo4j")) as driver:
@@ -101,7 +106,7 @@ class Neo4j:
         ]
         log = self.home / "console.log"
         with log.open("w") as file:
-            java = ["java", *BRIEF, *OPENS, "-cp", f"{jars(self.version)}/*"]
+            java = ["java", *self.flags, *OPENS, "-cp", f"{jars(self.version)}/*"]
             self.process = subprocess.Popen([*java, *entry, "--console-mode"], stdout=file, stderr=file)
         deadline = time.monotonic() + 180
         while "Started." not in log.read_text():

@@ -183,14 +183,15 @@ def discover(surveys: Sequence[Survey], contenders: Contenders) -> dict[int, int
         likeness[one, other] = likeness[other, one] = contenders.likeness(numbers[pairs])
 
     compare(np.arange(len(graphs)))
-    share, enclosed = merit / np.bincount(photo, merit)[photo], np.concatenate([_enclosed(one) for one in surveys])
+    share = merit / np.bincount(photo, merit)[photo]
     for _ in range(STEPS):
-        share = enclosed * merit**2 * (likeness**2 @ np.sqrt(share) + 1e-9)
+        share = merit**2 * (likeness**2 @ np.sqrt(share) + 1e-9)
         share /= np.bincount(photo, share)[photo]
     compare(winners := np.array([np.argmax(share * (photo == number)) for number in np.unique(photo)]))
     among = likeness[np.ix_(winners, winners)]
     best = np.sort(among, axis=1)[:, -2:].mean(axis=1)
     _, group = connected_components(among >= np.maximum(LINKED, LINKED_RELATIVE * np.maximum(best[:, None], best)))
+    enclosed = np.concatenate([_enclosed(one) for one in surveys])
     worth = np.bincount(group, best * (merit * enclosed)[winners]) * (np.bincount(group) >= FEWEST_PHOTOS)
     chosen = winners[group == worth.argmax()]
     if not worth.any() or merit[chosen].mean() < LEAST_MERIT:
