@@ -22,7 +22,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
 from support.neo4j_server import Neo4j  # noqa: E402
 
-PICTURES = 100  # that the replayed photos are copies of
+PICTURES = 48  # that the replayed photos are copies of
 
 
 def run(clock: Clock, folder: Path, store: str | Path, launcher: tuple = ()) -> dict[str, Cost]:
@@ -66,9 +66,9 @@ def run(clock: Clock, folder: Path, store: str | Path, launcher: tuple = ()) -> 
 
 def replayed(clock: Clock, work: Path, name: str, store: str | Path, counts: list[int]) -> None:
     partgraph("import", work / "mixed.zip", "--store", store)
-    pictures, cache = sorted((work / "mixed").iterdir()), work / f"{name}-cache"
+    pictures, cache = sorted((work / "mixed").iterdir()), work / "cache"
     pictures = pictures[:: -(-len(pictures) // PICTURES)]
-    cache.mkdir()
+    cache.mkdir(exist_ok=True)
     launcher = sys.executable, HERE / "replay.py", cache
     _, few, many = (  # The first run fills the cache.
         run(clock, copies(pictures, work / f"{name}-{count}", count), store, launcher)
@@ -83,7 +83,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("folder", type=Path, help="gets the photos and the stores, about 15 GB")
     parser.add_argument("--step", action="append", choices=["mixed", "embedded", "neo4j"], help="default: all three")
-    parser.add_argument("--photos", type=int, default=1000, help="in the mixed folder")
+    parser.add_argument("--photos", type=int, default=384, help="in the mixed folder")
     parser.add_argument("--replayed", type=int, nargs=2, default=[1000, 10_000])
     options = parser.parse_args()
     work, steps, clock = options.folder, options.step or ["mixed", "embedded", "neo4j"], Clock(options.shared)

@@ -25,7 +25,7 @@ from partgraph.networks.backbone import Backbone
 from partgraph.store import codec, hierarchies, images, rows
 from partgraph.store.images import NewImage, StoredImage
 
-COMMIT_EVERY = 16  # photos; a kill loses no more than these, and the store is locked for well under a second
+COMMIT_EVERY = 32  # photos; a kill loses no more than these, and the store is locked for about two seconds
 
 log = logging.getLogger("partgraph")
 

@@ -15,7 +15,7 @@ from partgraph.detection.screening import least_likeness
 from partgraph.detection.selection import CLASH, covered, reconciled, share_on
 from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
-HINT = 0.4  # the foreground score of a patch at which something may be there,
+HINT, PEAK = 0.4, 0.55  # the foreground score of patches at which something may be there, and of the best of them,
 HINT_SCORE = 0.01  # and the threshold at which categories are screened for that
 TELLING_PIXELS = 1500  # of the photo, that an object needs to be judged by a model of large ones
 BLEEDING = 2.5  # times its area, that so small an object seems to have before it is seen closer
@@ -125,7 +125,7 @@ def _hints(scene: Scene, model: Model, explained: Array) -> Iterator[tuple[Array
     for number, (rows, columns) in enumerate(ndimage.find_objects(blobs), 1):
         own = (blob := blobs == number).ravel()
         alike = unit(scene.patches.flat[own].mean(axis=0)) @ model.whole >= least_likeness(model, HINT_SCORE)
-        if alike and explained[own].mean() < 0.5:
+        if alike and belief[own].max() > PEAK and explained[own].mean() < 0.5:
             thickness = 2 * ndimage.distance_transform_edt(np.pad(blob[rows, columns], 1)).max()
             corners = np.array([(rows.start, columns.start), (rows.stop, columns.stop)]) / grid
             yield scene.in_photo(corners), min(blob.sum(), THICK * thickness**2)
