@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from partgraph.data.category import AbstractedCategory, Category, Evidence, TexelCategory
+import numpy as np
+
+from partgraph.commands.ingest import restore
+from partgraph.data.category import AbstractedCategory, Category, Evidence, LearnedCategory, TexelCategory
 from partgraph.detection.part_graph import parts_of
 from partgraph.errors import NotFoundError, PartgraphError
-from partgraph.learning.folding import Finding, fold, unfold
-from partgraph.store import categories, codec, revisions, rows
+from partgraph.learning.folding import SAMPLE, Finding, fold, sampled_cells, unfold, with_cells
+from partgraph.store import categories, codec, images, revisions, rows
 from partgraph.store.engine import Row, Transaction
 
 
@@ -45,18 +48,32 @@ def add(tx: Transaction, stored: categories.Stored, findings: Sequence[Finding],
     """Commit findings in place of what the category had from their photos, and return the revision."""
     category, gone = stored.category, evidence_of(tx, stored.pgid, [finding.scene.key for finding in findings])
     if counted := [item for item in gone.values() if item.teaches]:
-        rest = categories.read_evidence(
-            tx, [row for row in revisions.current(tx, stored.pgid) if row["image"] not in gone]
-        )
-        category = unfold(
-            category, [(item, codec.unpack_patches(codec.load(tx, item.photo))) for item in counted], rest
-        )
+        rest = [row for row in revisions.current(tx, stored.pgid) if row["image"] not in gone]
+        undone = [(item, codec.unpack_patches(codec.load(tx, item.photo))) for item in counted]
+        category = replenished(tx, unfold(category, undone, categories.read_evidence(tx, rest)), rest)
     grown, evidence = fold(category, findings)
     # A relink follows, and needs no help in finding the earlier evidence of new parts.
     grow(tx, stored.pgid, grown if gone else category, grown, evidence, action)
     if gone:
         categories.relink(tx, stored.pgid, grown, revisions.current(tx, stored.pgid))
     return grown.revision + 1
+
+
+def replenished(tx: Transaction, category: Category, counted: Sequence[Row]) -> Category:
+    """Fill the sample of a refolded category. Most of a large one's evidence has no cells, and may be all it has."""
+    if not isinstance(category, LearnedCategory) or not category.union.descriptors.size:
+        return category
+    for row in (row for row in counted if row["occurrences"]):
+        if len(category.sample) < SAMPLE and not (item := next(categories.read_evidence(tx, [row]))).cells:
+            category = replace(category, sample=with_cells(category.sample, [with_own_cells(tx, item)]))
+    return category
+
+
+def with_own_cells(tx: Transaction, item: Evidence) -> Evidence:
+    """Return evidence with the cells of its occurrences, which are cut from the stored photo."""
+    scene = restore(images.load(tx, [item.photo])[0])
+    outlines = [np.unpackbits(found.outline, count=len(scene.leaves)).view(bool) for found in item.occurrences]
+    return replace(item, cells=sampled_cells([(scene, inside) for inside in outlines]))
 
 
 def evidence_of(tx: Transaction, pgid: str, keys: list[str]) -> dict[str, Evidence]:

@@ -107,7 +107,7 @@ def rebuild(tx: Transaction, history: list[Revision], target: Revision, action: 
     with threadpool_limits(1):  # as in learning, so that sums round alike
         category = refold(blank, evidence, target.parts)
     closure = len(history) + 1 if target.closure and counted else 0
-    category = categories.of_kind(category, closure, target.texel)
+    category = growing.replenished(tx, categories.of_kind(category, closure, target.texel), counted)
     pgid, (left, line) = target.category, (revisions.line(history, n) for n in (len(history), target.number))
     if left != line:
         detections.set_aside(tx, pgid, left)

@@ -15,12 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from partgraph.commands import context, taxonomy
-from partgraph.commands.ingest import restore
+from partgraph.commands import context, growing, taxonomy
 from partgraph.data.scene import Hierarchy, Scene, Tree
 from partgraph.data.vocabulary import PROPERTIES
 from partgraph.ingest.leaves import find_leaves
-from partgraph.learning.folding import sampled_cells, with_cells
+from partgraph.learning.folding import with_cells
 from partgraph.store import categories, class_ids, codec, hierarchies, images, labels, revisions, rows, verdicts
 from partgraph.store.engine import Engine, Row, Transaction
 from partgraph.store.ids import detection_photo, hierarchy_id, revision_id
@@ -87,10 +86,9 @@ def complete_evidence(tx: Transaction, pgids: list[str]) -> None:
         key = row["image"]
         wanted = row["occurrences"] and not revisions.revision(tx, row["category"], row["revision"]).texel
         if wanted and all(is_whole(tx.get(pgid)) for pgid in (row["pgid"], key, hierarchy_id(key))):
-            item, scene = next(categories.read_evidence(tx, [row])), restore(images.load(tx, [key])[0])
-            outlines = [np.unpackbits(found.outline, count=len(scene.leaves)).view(bool) for found in item.occurrences]
-            if not item.cells and (cells := sampled_cells([(scene, inside) for inside in outlines])):
-                _replace_blob(tx, row["pgid"], codec.pack_evidence(replace(item, cells=cells)))
+            item = next(categories.read_evidence(tx, [row]))
+            if not item.cells and (item := growing.with_own_cells(tx, item)).cells:
+                _replace_blob(tx, row["pgid"], codec.pack_evidence(item))
 
 
 def complete_model(tx: Transaction, pgid: str) -> None:

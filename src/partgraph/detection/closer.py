@@ -15,7 +15,7 @@ from partgraph.detection.screening import least_likeness
 from partgraph.detection.selection import CLASH, covered, reconciled, share_on
 from partgraph.ingest.views import MOST_PATCHES, Camera, Shot
 
-HINT, PEAK = 0.4, 0.55  # the foreground score of patches at which something may be there, and of the best of them,
+HINT, PEAK = 0.4, 0.48  # the foreground score of patches at which something may be there, and of the best of them,
 HINT_SCORE = 0.01  # and the threshold at which categories are screened for that
 TELLING_PIXELS = 1500  # of the photo, that an object needs to be judged by a model of large ones
 BLEEDING = 2.5  # times its area, that so small an object seems to have before it is seen closer
