@@ -108,12 +108,15 @@ def test_small_objects_in_a_large_photo_come_out_once_and_whole(horses, size, pl
 
 
 def test_an_object_with_its_parts_shuffled_scores_below_a_whole_one(horses):
-    whole = np.asarray(horse(8))
-    back, middle, front = np.array_split(whole, 3, axis=1)
-    shuffled = np.roll(np.hstack([back, front, middle]), len(whole) // 3, axis=0)
-    photos = [scene((Image.fromarray(own), (90, 80)))[0] for own in (whole, shuffled)]
-    right, wrong = (horses.detect(photo, threshold=0).photos[0].detections[0].score for photo in photos)
-    assert right > 0.8 and wrong < right - 0.1
+    """Rounding in the networks decides which piece of one shuffled horse wins, so the margin is that of several."""
+    scores = []
+    for whole in (np.asarray(horse(seed)) for seed in range(8, 12)):
+        back, middle, front = np.array_split(whole, 3, axis=1)
+        shuffled = np.roll(np.hstack([back, front, middle]), len(whole) // 3, axis=0)
+        photos = [scene((Image.fromarray(own), (90, 80)))[0] for own in (whole, shuffled)]
+        scores.append([horses.detect(photo, threshold=0).photos[0].detections[0].score for photo in photos])
+    right, wrong = np.transpose(scores)
+    assert right.min() > max(0.8, wrong.max()) and wrong.mean() < right.mean() - 0.1
 
 
 @pytest.mark.full
