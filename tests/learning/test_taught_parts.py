@@ -190,16 +190,15 @@ def test_the_commonest_part_gives_up_its_examples(monkeypatch):
 
 @pytest.mark.full("neo4j")
 def test_learned_parts_are_named_and_joined_without_loss(learned, coins):
-    def parts():
-        (result,) = learned.detect(coins.runs[0][:1]).photos
-        return masks_of(result.detections[0])
+    def parts(photo):
+        return masks_of(learned.detect(photo).photos[0].detections[0])
 
-    before = parts()
+    photo = next(photo for photo in reversed(coins.runs[0]) if len(before := parts(photo)) > 1)  # Some coins have one.
     hidden = next(row["part"] for row in learned.query("parts", {"category": "coin"})[1:] if not row["fine"])
     one, other, *_ = sorted(before, key=lambda name: -before[name].sum())
     learned.rename("coin", "face", part=one)
     learned.rename("coin", "face", part=other)
-    after = parts()
+    after = parts(photo)
     assert after.keys() == before.keys() - {one, other} | {"face"}
     assert iou(after["face"], before[one] | before[other]) > 0.85
     fine = {row["part"] for row in learned.query("parts", {"category": "coin"}) if row["fine"]}
