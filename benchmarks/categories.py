@@ -1,6 +1,6 @@
-"""`detect` on horses with fifty categories in the store, against the horse alone.
+"""`detect` on horses with about fifty categories in the store, against the horse alone.
 
-The other 49 are learned from the labels of a few photos of other tasks: animals, vehicles, fruit, garments and more.
+The others are learned from the labels of a few photos of other tasks: animals, vehicles, fruit, garments and more.
 """
 
 import json

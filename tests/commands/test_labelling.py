@@ -115,6 +115,7 @@ def test_learning_after_a_correction_looks_again_once(toys):
     assert (toys.learn().categories[0].category, toys.check()) == (again.category, [])
 
 
+@pytest.mark.full("neo4j")
 def test_labels_are_versioned_queried_exported_and_erased(toys):
     photo, cab = toys.edit("toy-0.png"), toy(0)[1].copy()
     cab[:, : cab.shape[1] // 2] = False

@@ -32,6 +32,7 @@ def names(graph):
     return [item.name for item in graph.categories()]
 
 
+@pytest.mark.full("neo4j")
 def test_forgetting_keeps_saved_detections_through_an_export(toys):
     before = saved(toys)
     assert all(found for name, found in before.items() if "MetaRegion" not in name)
@@ -46,6 +47,7 @@ def test_forgetting_keeps_saved_detections_through_an_export(toys):
     assert saved(moved) == before
 
 
+@pytest.mark.full("neo4j")
 def test_a_merge_is_undone_and_redone_in_one_step(toys):
     before = saved(toys)
     toys.merge("toy", "lorry")

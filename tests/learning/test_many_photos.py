@@ -27,6 +27,7 @@ def test_no_photo_is_lost_in_the_ordering(monkeypatch, count):
     assert sorted(rarities.recurring_first(unit(np.random.default_rng(0).normal(size=(count, 8))))) == [*range(count)]
 
 
+@pytest.mark.full
 def test_categories_grow_from_every_batch_after_discovery_has_stopped(monkeypatch, tmp_path):
     monkeypatch.setattr(runs, "BATCH", 4)
     with PartGraph(backbone="none") as graph:

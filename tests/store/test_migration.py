@@ -125,6 +125,7 @@ def test_format_3_opens_whole(graph, tmp_path):
     assert graph.check() == []
 
 
+@pytest.mark.full("neo4j")
 def test_a_migration_that_was_cut_short_is_finished_by_several_at_once(old, imported):
     def opened(_):
         with PartGraph(old) as graph:

@@ -219,7 +219,10 @@ def test_keys_alone_at_the_original_s_detail(page, store, tmp_path):
     for corner in box_around(right, 25):  # The second toy is out of sight, and the view has to follow.
         go_to(corner)
         keys.press("d")
-    found = arrays(saved(page, editor, "Outlined toy"))
+    for _ in range(300):  # Both steps have one name, so the page alone cannot say that the second is saved.
+        if len(found := arrays(saved(page, editor, "Outlined toy"))) == 2:
+            break
+        page.wait_for_timeout(100)
     assert [iou(*masks) > GOOD for masks in zip(found, (left, right), strict=True)] == [True, True]
 
     expect(page).to_have_url(re.compile(r"view=3\.38_"))

@@ -327,6 +327,7 @@ def test_fifty_categories(page, store):
     assert {node["label"] for node in drawn(page, ".main")} - {n["label"] for n in drawn(page, ".main.far")} == listed
 
 
+@pytest.mark.full
 def test_corrections_on_neo4j(browser, server, toys):
     with PartGraph(server.address) as store:
         store.import_(toys / "plain.zip")
